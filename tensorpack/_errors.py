@@ -1,0 +1,19 @@
+"""The exceptions that the package raises for bad input."""
+
+
+class TensorpackError(Exception):
+    """The base of every error that tensorpack raises."""
+
+    __module__ = "tensorpack"
+
+
+class LayoutError(TensorpackError, ValueError):
+    """A format, dtype, shape or option is wrong."""
+
+    __module__ = "tensorpack"
+
+
+class BufferSizeError(TensorpackError, ValueError):
+    """A buffer is not the size that its layout needs."""
+
+    __module__ = "tensorpack"

@@ -1,0 +1,43 @@
+// What every vector header and kernel template needs.
+//
+// All templates live in an anonymous namespace. With external linkage the linker could keep the copy that was
+// compiled for AVX-512 and call it from every tier. For the same reason, avoid the standard library's inline functions.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define TP_INLINE inline __attribute__((always_inline))
+#define TP_INLINE_LAMBDA __attribute__((always_inline))
+#define TP_NOINLINE __attribute__((noinline))
+#define TP_UNROLL _Pragma("GCC unroll 32")
+#define TP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+namespace {
+
+using Byte = uint8_t;
+using Index = ptrdiff_t;
+
+// Vectors are made of lanes of this many bytes, and shuffles stay inside a lane: that is cheap on every tier.
+constexpr int kLane = 16;
+constexpr int kCacheLine = 64;
+
+template <class T>
+constexpr T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+constexpr T greater(T a, T b) {
+  return a < b ? b : a;
+}
+
+template <class T>
+TP_INLINE T load_scalar(const void* from) {
+  T value;
+  memcpy(&value, from, sizeof value);
+  return value;
+}
+
+}  // namespace

@@ -1,0 +1,171 @@
+// The vector layer on AVX2. Every tier's header offers these names with these meanings.
+//
+// Bytes16, Bytes32, ...: raw bytes, for moving data. `Bytes` is the widest, and `Half` leads to the next narrower.
+// Floats, Ints: as many 32-bit numbers as `Bytes` holds (`kFloats`), for arithmetic.
+#pragma once
+
+#include <immintrin.h>
+
+#include "base.h"
+
+namespace {
+
+struct Bytes16 {
+  static constexpr int kLanes = 1, kSize = 16;
+  using Half = Bytes16;
+  __m128i raw;
+
+  static TP_INLINE Bytes16 zero() { return {_mm_setzero_si128()}; }
+  static TP_INLINE Bytes16 load(const void* from) { return {_mm_loadu_si128((const __m128i*)from)}; }
+  // Lane i comes from `from + i * step`.
+  static TP_INLINE Bytes16 load_lanes(const Byte* from, Index) { return load(from); }
+  static TP_INLINE Bytes16 repeat_lane(const void* from) { return load(from); }
+  TP_INLINE void store(void* to) const { _mm_storeu_si128((__m128i*)to, raw); }
+  // Lane i goes to `to + i * step`, lowest first, so that a later lane may overwrite the end of an earlier one.
+  TP_INLINE void store_lanes(Byte* to, Index) const { store(to); }
+  // Stores lane 0 of all K vectors, then lane 1 of all, and so on, without gaps.
+  template <int K>
+  static TP_INLINE void store_by_lane(Byte* to, const Bytes16 (&v)[K]) {
+    TP_UNROLL for (int i = 0; i < K; ++i) v[i].store(to + i * kSize);
+  }
+};
+
+struct Bytes32 {
+  static constexpr int kLanes = 2, kSize = 32;
+  using Half = Bytes16;
+  __m256i raw;
+
+  static TP_INLINE Bytes32 zero() { return {_mm256_setzero_si256()}; }
+  static TP_INLINE Bytes32 load(const void* from) { return {_mm256_loadu_si256((const __m256i*)from)}; }
+  static TP_INLINE Bytes32 load_lanes(const Byte* from, Index step) {
+    return {_mm256_inserti128_si256(_mm256_castsi128_si256(Half::load(from).raw), Half::load(from + step).raw, 1)};
+  }
+  static TP_INLINE Bytes32 repeat_lane(const void* from) { return {_mm256_broadcastsi128_si256(Half::load(from).raw)}; }
+  TP_INLINE void store(void* to) const { _mm256_storeu_si256((__m256i*)to, raw); }
+  // Past the caches; `to` is aligned to the vector. Call finish_streaming() before another thread reads it.
+  TP_INLINE void stream(void* to) const { _mm256_stream_si256((__m256i*)to, raw); }
+  TP_INLINE void store_lanes(Byte* to, Index step) const {
+    Half{_mm256_castsi256_si128(raw)}.store(to);
+    Half{_mm256_extracti128_si256(raw, 1)}.store(to + step);
+  }
+  template <int K>
+  static TP_INLINE void store_by_lane(Byte* to, const Bytes32 (&v)[K]) {
+    TP_UNROLL for (int i = 0; i < K; ++i) {
+      const __m256i a = v[2 * i % K].raw, b = v[(2 * i + 1) % K].raw;
+      const __m256i pair = 2 * i + 1 < K ? _mm256_inserti128_si256(a, _mm256_castsi256_si128(b), 1)
+                           : 2 * i < K   ? _mm256_blend_epi32(a, b, 0xF0)
+                                         : _mm256_permute2x128_si256(a, b, 0x31);
+      Bytes32{pair}.store(to + i * kSize);
+    }
+  }
+};
+
+// zip_low, zip_high: in each lane, alternate the E-byte elements of that half of a and b.
+// shuffle: byte i of each lane becomes byte table[i] of that lane, or zero where table[i] is 0x80.
+#define TP_X86_BYTE_OPS(V, prefix, whole)                                                       \
+  template <int E>                                                                              \
+  TP_INLINE V zip_low(V a, V b) {                                                               \
+    if constexpr (E == 1) return {prefix##_unpacklo_epi8(a.raw, b.raw)};                        \
+    else if constexpr (E == 2) return {prefix##_unpacklo_epi16(a.raw, b.raw)};                  \
+    else if constexpr (E == 4) return {prefix##_unpacklo_epi32(a.raw, b.raw)};                  \
+    else return {prefix##_unpacklo_epi64(a.raw, b.raw)};                                        \
+  }                                                                                             \
+  template <int E>                                                                              \
+  TP_INLINE V zip_high(V a, V b) {                                                              \
+    if constexpr (E == 1) return {prefix##_unpackhi_epi8(a.raw, b.raw)};                        \
+    else if constexpr (E == 2) return {prefix##_unpackhi_epi16(a.raw, b.raw)};                  \
+    else if constexpr (E == 4) return {prefix##_unpackhi_epi32(a.raw, b.raw)};                  \
+    else return {prefix##_unpackhi_epi64(a.raw, b.raw)};                                        \
+  }                                                                                             \
+  TP_INLINE V shuffle(V v, V table) { return {prefix##_shuffle_epi8(v.raw, table.raw)}; }       \
+  TP_INLINE V operator&(V a, V b) { return {prefix##_and_##whole(a.raw, b.raw)}; }              \
+  TP_INLINE V operator|(V a, V b) { return {prefix##_or_##whole(a.raw, b.raw)}; }               \
+  TP_INLINE V operator^(V a, V b) { return {prefix##_xor_##whole(a.raw, b.raw)}; }
+
+TP_X86_BYTE_OPS(Bytes16, _mm, si128)
+TP_X86_BYTE_OPS(Bytes32, _mm256, si256)
+
+// Bytes of a where the mask's are 0xFF, of b where they are 0.
+TP_INLINE Bytes16 blend(Bytes16 mask, Bytes16 a, Bytes16 b) { return {_mm_blendv_epi8(b.raw, a.raw, mask.raw)}; }
+TP_INLINE Bytes32 blend(Bytes32 mask, Bytes32 a, Bytes32 b) { return {_mm256_blendv_epi8(b.raw, a.raw, mask.raw)}; }
+
+TP_INLINE void finish_streaming() { _mm_sfence(); }
+
+#ifndef TP_WIDER_THAN_AVX2
+
+using Bytes = Bytes32;
+constexpr int kFloats = 8;
+
+struct Mask {
+  __m256 raw;
+};
+
+struct Ints {
+  __m256i raw;
+
+  static TP_INLINE Ints all(int32_t value) { return {_mm256_set1_epi32(value)}; }
+  static TP_INLINE Ints load(const void* from) { return {Bytes::load(from).raw}; }
+  static TP_INLINE Ints load_u8(const void* from) { return {_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i*)from))}; }
+  static TP_INLINE Ints load_i8(const void* from) { return {_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i*)from))}; }
+  static TP_INLINE Ints load_u16(const void* from) { return {_mm256_cvtepu16_epi32(Bytes16::load(from).raw)}; }
+  TP_INLINE void store(void* to) const { Bytes{raw}.store(to); }
+};
+
+struct Floats {
+  __m256 raw;
+
+  static TP_INLINE Floats all(float value) { return {_mm256_set1_ps(value)}; }
+  static TP_INLINE Floats load(const void* from) { return {_mm256_loadu_ps((const float*)from)}; }
+  static TP_INLINE Floats load_f16(const void* from) { return {_mm256_cvtph_ps(Bytes16::load(from).raw)}; }
+  TP_INLINE void store(void* to) const { _mm256_storeu_ps((float*)to, raw); }
+  TP_INLINE void store_f16(void* to) const { Bytes16{_mm256_cvtps_ph(raw, _MM_FROUND_TO_NEAREST_INT)}.store(to); }
+};
+
+TP_INLINE Floats operator+(Floats a, Floats b) { return {_mm256_add_ps(a.raw, b.raw)}; }
+TP_INLINE Floats operator-(Floats a, Floats b) { return {_mm256_sub_ps(a.raw, b.raw)}; }
+TP_INLINE Floats operator*(Floats a, Floats b) { return {_mm256_mul_ps(a.raw, b.raw)}; }
+TP_INLINE Floats operator/(Floats a, Floats b) { return {_mm256_div_ps(a.raw, b.raw)}; }
+// a * b + c, rounded once.
+TP_INLINE Floats fused(Floats a, Floats b, Floats c) { return {_mm256_fmadd_ps(a.raw, b.raw, c.raw)}; }
+// Tiers differ on NaN and on the sign of zero: keep those away, or out of the result.
+TP_INLINE Floats min(Floats a, Floats b) { return {_mm256_min_ps(a.raw, b.raw)}; }
+TP_INLINE Floats max(Floats a, Floats b) { return {_mm256_max_ps(a.raw, b.raw)}; }
+TP_INLINE Mask operator<(Floats a, Floats b) { return {_mm256_cmp_ps(a.raw, b.raw, _CMP_LT_OQ)}; }
+TP_INLINE Mask is_nan(Floats a) { return {_mm256_cmp_ps(a.raw, a.raw, _CMP_UNORD_Q)}; }
+TP_INLINE Floats select(Mask mask, Floats a, Floats b) { return {_mm256_blendv_ps(b.raw, a.raw, mask.raw)}; }
+
+TP_INLINE Ints operator+(Ints a, Ints b) { return {_mm256_add_epi32(a.raw, b.raw)}; }
+TP_INLINE Ints operator-(Ints a, Ints b) { return {_mm256_sub_epi32(a.raw, b.raw)}; }
+TP_INLINE Ints operator*(Ints a, Ints b) { return {_mm256_mullo_epi32(a.raw, b.raw)}; }
+TP_INLINE Ints operator&(Ints a, Ints b) { return {_mm256_and_si256(a.raw, b.raw)}; }
+TP_INLINE Ints operator|(Ints a, Ints b) { return {_mm256_or_si256(a.raw, b.raw)}; }
+TP_INLINE Ints min(Ints a, Ints b) { return {_mm256_min_epi32(a.raw, b.raw)}; }
+TP_INLINE Ints max(Ints a, Ints b) { return {_mm256_max_epi32(a.raw, b.raw)}; }
+template <int Bits>
+TP_INLINE Ints shift_left(Ints a) { return {_mm256_slli_epi32(a.raw, Bits)}; }
+// Zeros come in.
+template <int Bits>
+TP_INLINE Ints shift_right(Ints a) { return {_mm256_srli_epi32(a.raw, Bits)}; }
+TP_INLINE bool any_bit(Ints a) { return !_mm256_testz_si256(a.raw, a.raw); }
+
+TP_INLINE Ints bits_of(Floats a) { return {_mm256_castps_si256(a.raw)}; }
+TP_INLINE Floats from_bits(Ints a) { return {_mm256_castsi256_ps(a.raw)}; }
+TP_INLINE Floats to_floats(Ints a) { return {_mm256_cvtepi32_ps(a.raw)}; }
+// Ties go to even. Both need a value that fits.
+TP_INLINE Ints round_to_ints(Floats a) { return {_mm256_cvtps_epi32(a.raw)}; }
+TP_INLINE Ints truncate_to_ints(Floats a) { return {_mm256_cvttps_epi32(a.raw)}; }
+
+// Narrowing saturates, and keeps the order of the numbers.
+TP_INLINE Bytes narrow_to_u16(Ints a, Ints b) {
+  return {_mm256_permute4x64_epi64(_mm256_packus_epi32(a.raw, b.raw), 0xD8)};
+}
+template <bool Signed>
+TP_INLINE Bytes narrow_to_bytes(Ints a, Ints b, Ints c, Ints d) {
+  const __m256i low = _mm256_packs_epi32(a.raw, b.raw), high = _mm256_packs_epi32(c.raw, d.raw);
+  const __m256i packed = Signed ? _mm256_packs_epi16(low, high) : _mm256_packus_epi16(low, high);
+  return {_mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+}
+
+#endif  // TP_WIDER_THAN_AVX2
+
+}  // namespace

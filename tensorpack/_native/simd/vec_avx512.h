@@ -1,0 +1,119 @@
+// The vector layer on AVX-512 (F, BW, DQ, VL). vec_avx2.h documents the names, and supplies the narrower vectors.
+#pragma once
+
+#define TP_WIDER_THAN_AVX2
+#include "vec_avx2.h"
+
+namespace {
+
+struct Bytes64 {
+  static constexpr int kLanes = 4, kSize = 64;
+  using Half = Bytes32;
+  __m512i raw;
+
+  static TP_INLINE Bytes64 zero() { return {_mm512_setzero_si512()}; }
+  static TP_INLINE Bytes64 load(const void* from) { return {_mm512_loadu_si512(from)}; }
+  static TP_INLINE Bytes64 load_lanes(const Byte* from, Index step) {
+    const __m512i low = _mm512_castsi256_si512(Half::load_lanes(from, step).raw);
+    return {_mm512_inserti64x4(low, Half::load_lanes(from + 2 * step, step).raw, 1)};
+  }
+  static TP_INLINE Bytes64 repeat_lane(const void* from) { return {_mm512_broadcast_i32x4(Bytes16::load(from).raw)}; }
+  TP_INLINE void store(void* to) const { _mm512_storeu_si512(to, raw); }
+  TP_INLINE void stream(void* to) const { _mm512_stream_si512((__m512i*)to, raw); }
+  TP_INLINE void store_lanes(Byte* to, Index step) const {
+    Half{_mm512_castsi512_si256(raw)}.store_lanes(to, step);
+    Half{_mm512_extracti64x4_epi64(raw, 1)}.store_lanes(to + 2 * step, step);
+  }
+  template <int K>
+  static TP_INLINE void store_by_lane(Byte* to, const Bytes64 (&v)[K]) {
+    TP_UNROLL for (int i = 0; i < K; ++i) {
+      const __m512i low = two_lanes(v, 4 * i), high = K == 2 ? low : two_lanes(v, 4 * i + 2);
+      Bytes64{K == 2 ? low : _mm512_mask_blend_epi64(0xF0, low, high)}.store(to + i * kSize);
+    }
+  }
+
+ private:
+  // Lanes n and n + 1 of the stored order, in place; with two vectors, the two lanes after them as well.
+  template <int K>
+  static TP_INLINE __m512i two_lanes(const Bytes64 (&v)[K], int n) {
+    const int a = n / K * 2, b = (n + 1) / K * 2 + 8, ahead = K == 2 ? 2 : 0;
+    const __m512i order = _mm512_setr_epi64(a, a + 1, b, b + 1, a + ahead, a + ahead + 1, b + ahead, b + ahead + 1);
+    return _mm512_permutex2var_epi64(v[n % K].raw, order, v[(n + 1) % K].raw);
+  }
+};
+
+TP_X86_BYTE_OPS(Bytes64, _mm512, si512)
+
+TP_INLINE Bytes64 blend(Bytes64 mask, Bytes64 a, Bytes64 b) {
+  return {_mm512_ternarylogic_epi32(mask.raw, a.raw, b.raw, 0xCA)};
+}
+
+using Bytes = Bytes64;
+constexpr int kFloats = 16;
+
+struct Mask {
+  __mmask16 raw;
+};
+
+struct Ints {
+  __m512i raw;
+
+  static TP_INLINE Ints all(int32_t value) { return {_mm512_set1_epi32(value)}; }
+  static TP_INLINE Ints load(const void* from) { return {Bytes::load(from).raw}; }
+  static TP_INLINE Ints load_u8(const void* from) { return {_mm512_cvtepu8_epi32(Bytes16::load(from).raw)}; }
+  static TP_INLINE Ints load_i8(const void* from) { return {_mm512_cvtepi8_epi32(Bytes16::load(from).raw)}; }
+  static TP_INLINE Ints load_u16(const void* from) { return {_mm512_cvtepu16_epi32(Bytes32::load(from).raw)}; }
+  TP_INLINE void store(void* to) const { Bytes{raw}.store(to); }
+};
+
+struct Floats {
+  __m512 raw;
+
+  static TP_INLINE Floats all(float value) { return {_mm512_set1_ps(value)}; }
+  static TP_INLINE Floats load(const void* from) { return {_mm512_loadu_ps(from)}; }
+  static TP_INLINE Floats load_f16(const void* from) { return {_mm512_cvtph_ps(Bytes32::load(from).raw)}; }
+  TP_INLINE void store(void* to) const { _mm512_storeu_ps(to, raw); }
+  TP_INLINE void store_f16(void* to) const { Bytes32{_mm512_cvtps_ph(raw, _MM_FROUND_TO_NEAREST_INT)}.store(to); }
+};
+
+TP_INLINE Floats operator+(Floats a, Floats b) { return {_mm512_add_ps(a.raw, b.raw)}; }
+TP_INLINE Floats operator-(Floats a, Floats b) { return {_mm512_sub_ps(a.raw, b.raw)}; }
+TP_INLINE Floats operator*(Floats a, Floats b) { return {_mm512_mul_ps(a.raw, b.raw)}; }
+TP_INLINE Floats operator/(Floats a, Floats b) { return {_mm512_div_ps(a.raw, b.raw)}; }
+TP_INLINE Floats fused(Floats a, Floats b, Floats c) { return {_mm512_fmadd_ps(a.raw, b.raw, c.raw)}; }
+TP_INLINE Floats min(Floats a, Floats b) { return {_mm512_min_ps(a.raw, b.raw)}; }
+TP_INLINE Floats max(Floats a, Floats b) { return {_mm512_max_ps(a.raw, b.raw)}; }
+TP_INLINE Mask operator<(Floats a, Floats b) { return {_mm512_cmp_ps_mask(a.raw, b.raw, _CMP_LT_OQ)}; }
+TP_INLINE Mask is_nan(Floats a) { return {_mm512_cmp_ps_mask(a.raw, a.raw, _CMP_UNORD_Q)}; }
+TP_INLINE Floats select(Mask mask, Floats a, Floats b) { return {_mm512_mask_blend_ps(mask.raw, b.raw, a.raw)}; }
+
+TP_INLINE Ints operator+(Ints a, Ints b) { return {_mm512_add_epi32(a.raw, b.raw)}; }
+TP_INLINE Ints operator-(Ints a, Ints b) { return {_mm512_sub_epi32(a.raw, b.raw)}; }
+TP_INLINE Ints operator*(Ints a, Ints b) { return {_mm512_mullo_epi32(a.raw, b.raw)}; }
+TP_INLINE Ints operator&(Ints a, Ints b) { return {_mm512_and_si512(a.raw, b.raw)}; }
+TP_INLINE Ints operator|(Ints a, Ints b) { return {_mm512_or_si512(a.raw, b.raw)}; }
+TP_INLINE Ints min(Ints a, Ints b) { return {_mm512_min_epi32(a.raw, b.raw)}; }
+TP_INLINE Ints max(Ints a, Ints b) { return {_mm512_max_epi32(a.raw, b.raw)}; }
+template <int Bits>
+TP_INLINE Ints shift_left(Ints a) { return {_mm512_slli_epi32(a.raw, Bits)}; }
+template <int Bits>
+TP_INLINE Ints shift_right(Ints a) { return {_mm512_srli_epi32(a.raw, Bits)}; }
+TP_INLINE bool any_bit(Ints a) { return _mm512_test_epi32_mask(a.raw, a.raw) != 0; }
+
+TP_INLINE Ints bits_of(Floats a) { return {_mm512_castps_si512(a.raw)}; }
+TP_INLINE Floats from_bits(Ints a) { return {_mm512_castsi512_ps(a.raw)}; }
+TP_INLINE Floats to_floats(Ints a) { return {_mm512_cvtepi32_ps(a.raw)}; }
+TP_INLINE Ints round_to_ints(Floats a) { return {_mm512_cvtps_epi32(a.raw)}; }
+TP_INLINE Ints truncate_to_ints(Floats a) { return {_mm512_cvttps_epi32(a.raw)}; }
+
+TP_INLINE Bytes narrow_to_u16(Ints a, Ints b) {
+  return {_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), _mm512_packus_epi32(a.raw, b.raw))};
+}
+template <bool Signed>
+TP_INLINE Bytes narrow_to_bytes(Ints a, Ints b, Ints c, Ints d) {
+  const __m512i low = _mm512_packs_epi32(a.raw, b.raw), high = _mm512_packs_epi32(c.raw, d.raw);
+  const __m512i packed = Signed ? _mm512_packs_epi16(low, high) : _mm512_packus_epi16(low, high);
+  return {_mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), packed)};
+}
+
+}  // namespace
