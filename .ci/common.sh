@@ -1,0 +1,75 @@
+# Shared by the scripts beside it. Downloads are kept in the user's cache, and builds under build/ci.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+unset PYTHONPATH TENSORPACK_ISA
+export PIP_DISABLE_PIP_VERSION_CHECK=1
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/tensorpack-ci
+builds=$PWD/build/ci
+mkdir -p "$cache" "$builds"
+
+# once FOLDER COMMAND...: run `COMMAND... FOLDER` to fill the folder, unless an earlier run finished doing so.
+once() (
+    flock 9
+    if [[ ! -e $1/.complete ]]; then
+        rm -rf "$1"
+        "${@:2}" "$1"
+        touch "$1/.complete"
+    fi
+) 9>"$1.lock"
+
+# requirements build|test: what pyproject.toml asks for, one a line.
+requirements() {
+    python3 - "$1" <<'PYTHON'
+import sys
+
+try:
+    import tomllib
+except ImportError:
+    from pip._vendor import tomli as tomllib
+
+with open("pyproject.toml", "rb") as file:
+    settings = tomllib.load(file)
+project = settings["project"]
+
+
+def expand(extra):
+    for line in project["optional-dependencies"][extra]:
+        name, _, extras = line.rstrip("]").partition("[")
+        if name == project["name"]:
+            for other in extras.split(","):
+                yield from expand(other.strip())
+        else:
+            yield line
+
+
+needs = {"build": settings["build-system"]["requires"], "test": [*project["dependencies"], *expand("test")]}
+print(*needs[sys.argv[1]], sep="\n")
+PYTHON
+}
+
+make_tools() {
+    python3 -m venv "$1"
+    "$1/bin/pip" install -q wheel -r <(requirements build) -r <(requirements test)
+}
+
+# An environment with all that building and testing need, and without the package itself.
+use_tools() {
+    fingerprint=$({ python3 -V; requirements build; requirements test; } | sha256sum | cut -c-12)
+    once "$cache/tools-$fingerprint" make_tools
+    PATH=$cache/tools-$fingerprint/bin:$PATH
+}
+
+# install_variant NAME: build with the flags in the environment, and install in $builds/NAME/site.
+install_variant() {
+    local folder=$builds/$1
+    mkdir -p "$folder/work"
+    rm -rf "$folder/site"
+    find "$folder/work" -name '*.py' -delete # or a module that was removed would live on
+    printf '[build]\nbuild_base=%s\n[egg_info]\negg_base=%s\n' "$folder/work" "$folder" >"$folder/setup.cfg"
+    # All variants share Cython's output, and may be built at the same time.
+    flock "$builds/cython.lock" python setup.py -q --version >/dev/null
+    DIST_EXTRA_CONFIG=$folder/setup.cfg pip install -q --no-build-isolation --no-deps --target "$folder/site" .
+    export PYTHONPATH=$folder/site PATH=$folder/site/bin:$PATH
+}

@@ -1,0 +1,1 @@
+"""What the tests share: oracles that use none of the package's code, guarded memory, and child processes."""

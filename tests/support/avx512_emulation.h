@@ -1,0 +1,81 @@
+// AVX-512's intrinsics on top of AVX2, so that the tier's logic can be tested on any x86 CPU. See .ci/avx512.
+// SIMDe supplies most of them. Those that its release 0.8.2 lacks are written out here, one element at a time.
+#pragma once
+
+#include <immintrin.h>
+#include <stdint.h>
+#include <string.h>
+
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512.h>
+
+namespace emulated {
+namespace {
+
+// Applies `step` to each of the 16 elements of `from`.
+template <class Result, class To, class From, class Vector, class Step>
+Result each_of_16(const Vector& from, Step step) {
+  From in[16];
+  To out[16];
+  static_assert(sizeof in == sizeof from && sizeof out == sizeof(Result));
+  memcpy(in, &from, sizeof in);
+  for (int i = 0; i < 16; ++i) out[i] = step(in[i]);
+  Result result;
+  memcpy(&result, out, sizeof out);
+  return result;
+}
+
+template <class From, class Vector>
+simde__m512i widen(Vector from) {
+  return each_of_16<simde__m512i, int32_t, From>(from, [](From value) { return value; });
+}
+
+inline __m256i to_halves(simde__m512 from) {
+  return each_of_16<__m256i, uint16_t, float>(from, [](float x) { return _cvtss_sh(x, _MM_FROUND_TO_NEAREST_INT); });
+}
+
+inline simde__m512 from_halves(__m256i from) {
+  return each_of_16<simde__m512, float, uint16_t>(from, [](uint16_t bits) { return _cvtsh_ss(bits); });
+}
+
+inline simde__m512i round_to_ints(simde__m512 from) {
+  return each_of_16<simde__m512i, int32_t, float>(from, [](float x) { return _mm_cvtss_si32(_mm_set_ss(x)); });
+}
+
+inline simde__m512i truncate_to_ints(simde__m512 from) {
+  return each_of_16<simde__m512i, int32_t, float>(from, [](float x) { return _mm_cvttss_si32(_mm_set_ss(x)); });
+}
+
+inline simde__m512 to_floats(simde__m512i from) {
+  return each_of_16<simde__m512, float, int32_t>(from, [](int32_t value) { return float(value); });
+}
+
+// The real instruction faults on an address that is not aligned.
+inline void stream(void* to, simde__m512i value) {
+  if (uintptr_t(to) % 64) __builtin_trap();
+  memcpy(to, &value, 64);
+}
+
+}  // namespace
+}  // namespace emulated
+
+#undef _mm512_cvtepu8_epi32
+#define _mm512_cvtepu8_epi32 emulated::widen<uint8_t>
+#undef _mm512_cvtepi8_epi32
+#define _mm512_cvtepi8_epi32 emulated::widen<int8_t>
+#undef _mm512_cvtepu16_epi32
+#define _mm512_cvtepu16_epi32 emulated::widen<uint16_t>
+#undef _mm512_cvtepi16_epi32
+#define _mm512_cvtepi16_epi32 emulated::widen<int16_t>
+#undef _mm512_cvtps_ph
+#define _mm512_cvtps_ph(from, to_nearest) emulated::to_halves(from)
+#undef _mm512_cvtph_ps
+#define _mm512_cvtph_ps emulated::from_halves
+#undef _mm512_cvtps_epi32
+#define _mm512_cvtps_epi32 emulated::round_to_ints
+#undef _mm512_cvttps_epi32
+#define _mm512_cvttps_epi32 emulated::truncate_to_ints
+#undef _mm512_cvtepi32_ps
+#define _mm512_cvtepi32_ps emulated::to_floats
+#undef _mm512_stream_si512
+#define _mm512_stream_si512 emulated::stream
