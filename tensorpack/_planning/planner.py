@@ -1,0 +1,86 @@
+"""From views and stages to a program."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from . import tiles
+from .boxes import Box, split
+from .kernels import fill_step, padding_step
+from .program import Memory, Program, Step, Sweep
+from .routes import DIRECT, Scratch, best_route, is_slow, route_steps
+from .simplify import Space, absorb_gaps, simplify
+from .stages import Stage
+from .views import View, strided_view, with_end
+
+DIRECT_TILE_BYTES = 32 << 10
+STAGED_TILE_BYTES = 16 << 10
+_LARGEST_BLOCK = 16 << 10  # elements; keeps the scratch of one thread under 1 MiB
+
+
+def single(steps: Sequence[Step]) -> Sweep:
+    return Sweep((), (), (tuple(steps),))
+
+
+def _tiled(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Sweep:
+    widest = max(space.views[0].itemsize, space.views[1].itemsize)
+    if not stages:
+        tile = tiles.choose_tile(space, DIRECT_TILE_BYTES // widest)
+        direct = tiles.sweep(space, tile, lambda one: route_steps(DIRECT, (), one, scratch))
+        if not is_slow(direct.variants[0]):
+            return direct
+
+    def steps_for(one: Space) -> list[Step]:
+        scratch.used = 0
+        return route_steps(best_route(stages, one), stages, one, scratch)
+
+    return tiles.sweep(space, tiles.choose_tile(space, STAGED_TILE_BYTES // widest), steps_for)
+
+
+def _sweeps(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Iterator[Sweep]:
+    if math.prod(tiles.periods(space)) <= _LARGEST_BLOCK:
+        yield _tiled(space, stages, scratch)
+        return
+    yield from (_tiled(simplify(part), stages, scratch) for part in tiles.unblocked(space))
+    target = space.views[0]
+    data, fills = split(Space(space.shape, (target,)))
+    steps = [padding_step(box, target) for box in data if box.padding]
+    yield single(steps + [fill_step(box, target, target.itemsize) for box in fills])
+
+
+def plan_program(
+    shape: tuple[int, ...],
+    target: View,
+    source: View,
+    stages: Sequence[Stage] = (),
+    table: View | None = None,
+    packed_bytes: int | None = None,
+) -> Program:
+    """Moves `source` through `stages` into `target`.
+
+    `table` says where each element finds its option values. If the target is a packed buffer, `packed_bytes` is its
+    size, and every byte of it that holds no element is zeroed.
+    """
+    elements = math.prod(shape)
+    in_nibbles = any(stage.writes_target for stage in stages)
+    if not elements:
+        zeroing = [single([fill_step(Box((0,), ()), target, packed_bytes)])] if packed_bytes else []
+        return Program(tuple(zeroing), cost=packed_bytes or 0)
+
+    table = table or strided_view(Memory.TABLE, [0] * len(shape), 0)
+    space = simplify(Space(shape, (target, with_end(source, shape), table)))
+    sweeps = []
+    if packed_bytes is not None:
+        space, gaps = absorb_gaps(space, packed_bytes)
+        if gaps:
+            sweeps.append(single([fill_step(Box((gap.offset,), gap.loops), target, gap.size) for gap in gaps]))
+    if in_nibbles and elements % 2:  # no element fills the last byte's high half
+        sweeps.append(single([fill_step(Box((elements // 2,), ()), target, 1)]))
+    scratch = Scratch()
+    sweeps += _sweeps(space, stages, scratch)
+    cost = elements * source.itemsize + (packed_bytes or elements * target.itemsize)
+    return Program(tuple(sweeps), scratch.most, cost, serial=in_nibbles)
+
+
+def plan_scan(shape: tuple[int, ...], source: View, stages: Sequence[Stage]) -> Program:
+    """Reads `source` through `stages`, the last of which has no result."""
+    return plan_program(shape, source, source, stages)
