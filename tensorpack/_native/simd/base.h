@@ -40,4 +40,22 @@ TP_INLINE T load_scalar(const void* from) {
   return value;
 }
 
+// Hides a pointer from the optimiser, which would otherwise keep one copy of it per row, and spill them.
+template <class T>
+TP_INLINE void keep_running(T*& pointer) {
+  __asm__("" : "+r"(pointer));
+}
+
+template <int N>
+struct Constant {
+  static constexpr int value = N;
+};
+
+// Calls `use` with the least of the listed constants that is at least `number`, or else with the last.
+template <int First, int... Rest, class Use>
+TP_INLINE auto with_at_least(Index number, Use use) {
+  if constexpr (sizeof...(Rest) == 0) return use(Constant<First>());
+  else return number <= First ? use(Constant<First>()) : with_at_least<Rest...>(number, use);
+}
+
 }  // namespace

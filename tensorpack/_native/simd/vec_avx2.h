@@ -19,10 +19,11 @@ struct Bytes16 {
   static TP_INLINE Bytes16 load(const void* from) { return {_mm_loadu_si128((const __m128i*)from)}; }
   // Lane i comes from `from + i * step`.
   static TP_INLINE Bytes16 load_lanes(const Byte* from, Index) { return load(from); }
+  // Likewise the first `lanes` of them, which may be any number; the others are zero, and are not read.
+  static TP_INLINE Bytes16 load_some_lanes(const Byte* from, Index, Index lanes) { return lanes > 0 ? load(from) : zero(); }
   static TP_INLINE Bytes16 repeat_lane(const void* from) { return load(from); }
+  TP_INLINE Bytes16 lane(int) const { return *this; }
   TP_INLINE void store(void* to) const { _mm_storeu_si128((__m128i*)to, raw); }
-  // Lane i goes to `to + i * step`, lowest first, so that a later lane may overwrite the end of an earlier one.
-  TP_INLINE void store_lanes(Byte* to, Index) const { store(to); }
   // Stores lane 0 of all K vectors, then lane 1 of all, and so on, without gaps.
   template <int K>
   static TP_INLINE void store_by_lane(Byte* to, const Bytes16 (&v)[K]) {
@@ -40,14 +41,14 @@ struct Bytes32 {
   static TP_INLINE Bytes32 load_lanes(const Byte* from, Index step) {
     return {_mm256_inserti128_si256(_mm256_castsi128_si256(Half::load(from).raw), Half::load(from + step).raw, 1)};
   }
+  static TP_INLINE Bytes32 load_some_lanes(const Byte* from, Index step, Index lanes) {
+    return lanes > 1 ? load_lanes(from, step) : Bytes32{_mm256_zextsi128_si256(Half::load_some_lanes(from, 0, lanes).raw)};
+  }
+  TP_INLINE Bytes16 lane(int i) const { return {i ? _mm256_extracti128_si256(raw, 1) : _mm256_castsi256_si128(raw)}; }
   static TP_INLINE Bytes32 repeat_lane(const void* from) { return {_mm256_broadcastsi128_si256(Half::load(from).raw)}; }
   TP_INLINE void store(void* to) const { _mm256_storeu_si256((__m256i*)to, raw); }
   // Past the caches; `to` is aligned to the vector. Call finish_streaming() before another thread reads it.
   TP_INLINE void stream(void* to) const { _mm256_stream_si256((__m256i*)to, raw); }
-  TP_INLINE void store_lanes(Byte* to, Index step) const {
-    Half{_mm256_castsi256_si128(raw)}.store(to);
-    Half{_mm256_extracti128_si256(raw, 1)}.store(to + step);
-  }
   template <int K>
   static TP_INLINE void store_by_lane(Byte* to, const Bytes32 (&v)[K]) {
     TP_UNROLL for (int i = 0; i < K; ++i) {

@@ -17,13 +17,16 @@ struct Bytes64 {
     const __m512i low = _mm512_castsi256_si512(Half::load_lanes(from, step).raw);
     return {_mm512_inserti64x4(low, Half::load_lanes(from + 2 * step, step).raw, 1)};
   }
+  static TP_INLINE Bytes64 load_some_lanes(const Byte* from, Index step, Index lanes) {
+    const __m512i low = _mm512_inserti64x4(zero().raw, Half::load_some_lanes(from, step, lanes).raw, 0);
+    return {lanes > 2 ? _mm512_inserti64x4(low, Half::load_some_lanes(from + 2 * step, step, lanes - 2).raw, 1) : low};
+  }
+  TP_INLINE Bytes16 lane(int i) const {
+    return Half{i > 1 ? _mm512_extracti64x4_epi64(raw, 1) : _mm512_castsi512_si256(raw)}.lane(i % 2);
+  }
   static TP_INLINE Bytes64 repeat_lane(const void* from) { return {_mm512_broadcast_i32x4(Bytes16::load(from).raw)}; }
   TP_INLINE void store(void* to) const { _mm512_storeu_si512(to, raw); }
   TP_INLINE void stream(void* to) const { _mm512_stream_si512((__m512i*)to, raw); }
-  TP_INLINE void store_lanes(Byte* to, Index step) const {
-    Half{_mm512_castsi512_si256(raw)}.store_lanes(to, step);
-    Half{_mm512_extracti64x4_epi64(raw, 1)}.store_lanes(to + 2 * step, step);
-  }
   template <int K>
   static TP_INLINE void store_by_lane(Byte* to, const Bytes64 (&v)[K]) {
     TP_UNROLL for (int i = 0; i < K; ++i) {

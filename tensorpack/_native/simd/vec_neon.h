@@ -15,11 +15,12 @@ struct Bytes16 {
   static TP_INLINE Bytes16 zero() { return {vdupq_n_u8(0)}; }
   static TP_INLINE Bytes16 load(const void* from) { return {vld1q_u8((const Byte*)from)}; }
   static TP_INLINE Bytes16 load_lanes(const Byte* from, Index) { return load(from); }
+  static TP_INLINE Bytes16 load_some_lanes(const Byte* from, Index, Index lanes) { return lanes > 0 ? load(from) : zero(); }
   static TP_INLINE Bytes16 repeat_lane(const void* from) { return load(from); }
+  TP_INLINE Bytes16 lane(int) const { return *this; }
   TP_INLINE void store(void* to) const { vst1q_u8((Byte*)to, raw); }
   // Cortex-A cores switch to streaming by themselves when whole lines are written in order.
   TP_INLINE void stream(void* to) const { store(to); }
-  TP_INLINE void store_lanes(Byte* to, Index) const { store(to); }
   template <int K>
   static TP_INLINE void store_by_lane(Byte* to, const Bytes16 (&v)[K]) {
     TP_UNROLL for (int i = 0; i < K; ++i) v[i].store(to + i * kSize);

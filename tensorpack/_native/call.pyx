@@ -1,0 +1,138 @@
+"""One prepared call. It checks its buffers every time, and turns to Python only to adapt or to refuse one."""
+
+cimport cython
+cimport numpy as cnp
+from cpython.bytes cimport PyBytes_AS_STRING
+from libc.stdint cimport uint8_t
+from libcpp.vector cimport vector
+
+from tensorpack._native cimport executor
+from tensorpack._native.executor cimport Executable
+from tensorpack._native.memory cimport aligned_empty
+from tensorpack._native.portable_stages cimport Status
+
+from tensorpack._errors import LayoutError
+
+cnp.import_array()
+
+cdef enum:
+    MAX_PLANES = 3
+
+
+@cython.auto_pickle(False)
+cdef class Port:
+    """What one buffer of a call must be: packed, if `strides` is None, or else an array with just these strides.
+
+    A subclass adds `adapt(value)`, which returns an ndarray that fits or raises an error that says why none does.
+    """
+
+    cdef readonly tuple shape
+    cdef readonly cnp.dtype dtype
+    cdef bint packed
+    cdef vector[Py_ssize_t] extents, strides
+    cdef Py_ssize_t low, high  # its bytes, relative to the first element
+
+    def __init__(self, tuple shape not None, cnp.dtype dtype not None, strides=None):
+        self.shape, self.dtype, self.packed = shape, dtype, strides is None
+        self.extents, self.strides = shape, strides or ()
+        if not self.packed and self.strides.size() != self.extents.size():
+            raise ValueError("Need one stride per axis.")
+        low, high = 0, <object>dtype.itemsize
+        for axis, extent in enumerate(shape):
+            if self.packed:
+                high *= extent
+            else:
+                low += min((extent - 1) * strides[axis], 0)
+                high += max((extent - 1) * strides[axis], 0)
+        self.low, self.high = (0, 0) if 0 in shape else (low, high)
+
+    cdef bint _fits(self, value):
+        if not cnp.PyArray_Check(value):
+            return False
+        cdef cnp.ndarray array = <cnp.ndarray>value
+        cdef bint typed = array.descr is self.dtype or array.descr == self.dtype
+        if self.packed:
+            return (
+                (typed or cnp.PyArray_TYPE(array) == cnp.NPY_UINT8)
+                and cnp.PyArray_IS_C_CONTIGUOUS(array)
+                and cnp.PyArray_NBYTES(array) == self.high
+            )
+        if not typed or <size_t>array.ndim != self.extents.size():
+            return False
+        for axis in range(array.ndim):
+            if array.shape[axis] != self.extents[axis]:
+                return False
+            if array.strides[axis] != self.strides[axis] and self.extents[axis] > 1 and self.high:
+                return False
+        return True
+
+    cdef cnp.ndarray take(self, value):
+        if self._fits(value):
+            return <cnp.ndarray>value
+        value = self.adapt(value)
+        if not self._fits(value):
+            raise LayoutError("The buffer changed while it was being checked.")
+        return <cnp.ndarray>value
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class Call:
+    """`sources` has a port per plane. `scan`, if given, is (executable, least, most, refuse): a read-only pass."""
+
+    cdef readonly Executable executable
+    cdef readonly tuple sources
+    cdef readonly Port target
+    cdef bytes table
+    cdef tuple scan
+
+    def __cinit__(self, Executable executable not None, sources, Port target not None, bytes table not None, scan=None):
+        self.executable, self.target, self.table, self.scan = executable, target, table, scan
+        self.sources = tuple([<Port?>port for port in sources])
+        if not 1 <= len(self.sources) <= MAX_PLANES or None in self.sources:
+            raise ValueError("Need one to three source ports.")
+
+    def run(self, source, out, threads, /):
+        cdef uint8_t* memories[<int>executor.MEMORIES]
+        cdef cnp.ndarray result = None, plane
+        cdef Port port
+        cdef uint8_t* data
+        cdef uint8_t* written = NULL
+        cdef Py_ssize_t position, count = len(self.sources)
+        if count > 1 and not (type(source) is tuple and len(source) == count):
+            raise LayoutError(f"This plan reads a tuple of {count} planes, but got a {type(source).__name__}.")
+        if out is not None:
+            result = self.target.take(out)
+            if not cnp.PyArray_ISWRITEABLE(result):
+                raise LayoutError("out is read-only. Pass a writable buffer, such as layout.empty() or a bytearray.")
+            written = <uint8_t*>result.data
+
+        held = []  # keeps each plane's memory alive while the GIL is released
+        for position in range(count):
+            port = <Port>self.sources[position]
+            plane = port.take(source[position] if count > 1 else source)
+            held.append(plane)
+            data = <uint8_t*>plane.data
+            if written and port.high and self.target.high:
+                if data + port.low < written + self.target.high and written + self.target.low < data + port.high:
+                    raise LayoutError(
+                        "out overlaps the input in memory, and repacking cannot work in place. "
+                        "Pass a separate buffer, or leave out out."
+                    )
+            memories[<int>executor.SECOND_SOURCE + position - 1 if position else <int>executor.SOURCE] = data
+        if out is None:
+            out = result = aligned_empty(self.target.shape, self.target.dtype)
+        memories[<int>executor.TARGET] = <uint8_t*>result.data
+        memories[<int>executor.TABLE] = <uint8_t*>PyBytes_AS_STRING(self.table)
+
+        if self.scan is not None:
+            self._check_range(memories, threads)
+        self.executable.run(memories, threads, NULL)
+        return out
+
+    cdef _check_range(self, uint8_t** memories, threads):
+        scanner, least, most, refuse = self.scan
+        cdef Status status = Status(least, most, 0, False)
+        (<Executable?>scanner).run(memories, threads, &status)
+        if status.found:
+            refuse(status.misfit)

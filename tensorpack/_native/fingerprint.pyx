@@ -1,0 +1,107 @@
+"""Turns a call's arguments into a cache key that is equal only where they mean the same.
+
+Python's own equality will not do: True == 1, 0.0 == -0.0, another library's enum member equals its number, and lists,
+slices and arrays have no hash.
+"""
+
+import enum
+
+cimport numpy as cnp
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from libcpp.string cimport string
+
+cnp.import_array()
+
+cdef enum:
+    MAX_BYTES = 64 << 10  # a bounded cache needs bounded keys
+    MAX_DEPTH = 4
+    MAX_TYPES = 256
+
+cdef dict _constant_types = {}
+
+
+cdef inline void _put(string& raw, char tag, const void* data, size_t size):
+    raw.push_back(tag)
+    raw.append(<const char*>data, size)
+
+
+cdef bint _is_constant(value) except -1:
+    """A tensor of scales is hashable, yet can change between calls. Ask each type only once."""
+    kind = type(value)
+    constant = _constant_types.get(kind)
+    if constant is None:
+        constant = (
+            value is Ellipsis
+            or isinstance(value, (bool, type, cnp.dtype, enum.Enum))
+            or hasattr(kind, "__members__")  # pybind11's enums
+            or kind.__module__ == "tensorpack" or kind.__module__.startswith("tensorpack._")
+            or (kind.__module__, kind.__name__) == ("torch", "dtype")
+        ) and kind.__hash__ is not None
+        if len(_constant_types) < MAX_TYPES:
+            _constant_types[kind] = constant
+    return constant
+
+
+cdef bint _add(string& raw, list objects, value, int depth) except -1:
+    """Numbers and structure go to `raw`; names and other constants go to `objects`."""
+    cdef double real
+    cdef long long whole
+    cdef int overflow = 0
+    cdef cnp.ndarray array
+    kind = type(value)
+    if value is None:
+        raw.push_back(b"N")
+    elif kind is float:
+        real = PyFloat_AS_DOUBLE(value)
+        _put(raw, b"f", &real, sizeof(real))
+    elif kind is int:
+        whole = PyLong_AsLongLongAndOverflow(value, &overflow)
+        _put(raw, b"i", &whole, sizeof(whole))
+    elif kind is str:
+        raw.push_back(b"s")
+        objects.append(value)
+    elif kind is slice:
+        raw.push_back(b":")
+        return _add(raw, objects, (value.start, value.stop, value.step), depth)
+    elif isinstance(value, (tuple, list)):
+        raw.push_back(b"(" if isinstance(value, tuple) else b"[")
+        for item in value:
+            if depth == MAX_DEPTH or raw.size() > MAX_BYTES or not _add(raw, objects, item, depth + 1):
+                return False
+        raw.push_back(b")")
+    elif kind is cnp.ndarray or isinstance(value, cnp.generic):
+        array = cnp.PyArray_FROM_O(value)
+        if cnp.PyArray_NBYTES(array) > MAX_BYTES or array.descr.kind in b"OT":
+            return False
+        array = cnp.PyArray_GETCONTIGUOUS(array)
+        _add_geometry(raw, objects, array)
+        _put(raw, b"=", array.data, cnp.PyArray_NBYTES(array))
+    elif not _is_constant(value):
+        return False
+    else:
+        raw.push_back(b"o")
+        objects.append(kind)
+        objects.append(value)
+    return not overflow
+
+
+cdef void _add_geometry(string& raw, list objects, cnp.ndarray array):
+    _put(raw, <char>array.ndim, array.shape, array.ndim * sizeof(cnp.npy_intp))
+    _put(raw, b"/", array.strides, array.ndim * sizeof(cnp.npy_intp))
+    objects.append(array.descr)
+
+
+def fingerprint(array, *values):
+    """A key for `values` and for the shape, strides and dtype of `array` (or None); None if there can be no key."""
+    cdef string raw
+    cdef list objects = []
+    raw.reserve(256)
+    if cnp.PyArray_Check(array):
+        _add_geometry(raw, objects, <cnp.ndarray>array)
+    for value in values:
+        if not _add(raw, objects, value, 0):
+            return None
+    objects.append(PyBytes_FromStringAndSize(raw.data(), raw.size()))
+    return tuple(objects)

@@ -1,0 +1,201 @@
+# cython: infer_types=True
+"""Every stage in portable code. A stage's inner loop is contiguous in its source and its target."""
+
+from libc.math cimport copysignf, fabsf
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+from tensorpack._native cimport kernel as k
+from tensorpack._native cimport numbers
+from tensorpack._native.kernel cimport tp_box, tp_kernel, tp_table
+from tensorpack._native.numbers cimport BATCH
+
+
+cdef extern from * nogil:
+    uint16_t __builtin_bswap16(uint16_t)
+    uint32_t __builtin_bswap32(uint32_t)
+    uint64_t __builtin_bswap64(uint64_t)
+
+# Does `count` elements, at most BATCH.
+ctypedef void (*Batch)(const tp_box*, uint8_t*, const uint8_t*, const uint8_t*, uint8_t*, Py_ssize_t) noexcept nogil
+
+
+cdef inline void _in_batches(
+    Batch batch, const tp_box* box, uint8_t* target, const uint8_t* source, const uint8_t* second, uint8_t* third
+) noexcept nogil:
+    cdef Py_ssize_t o, m, i
+    for o in range(box.outer.times):
+        for m in range(box.middle.times):
+            i = 0
+            while i < box.inner.times:
+                batch(
+                    box,
+                    target + o * box.outer.target + m * box.middle.target + i * box.inner.target,
+                    source + o * box.outer.source + m * box.middle.source + i * box.inner.source,
+                    second + o * box.outer.second + m * box.middle.second + i * box.inner.second,
+                    third,
+                    min(<Py_ssize_t>BATCH, box.inner.times - i),
+                )
+                i += BATCH
+
+
+cdef inline float _to_whole(float x) noexcept nogil:
+    """Ties go to even, and NaN to 0. From 2**23 up every float is whole."""
+    cdef float rounder = copysignf(8388608, x)
+    return x + rounder - rounder if fabsf(x) < 8388608 else x if x == x else 0
+
+
+cdef inline void _apply(float* x, Py_ssize_t count, const float* values, Py_ssize_t step, int row) noexcept nogil:
+    if row in (k.TP_SOURCE_ZERO_POINT, k.TP_MEAN):
+        for i in range(count):
+            x[i] -= values[i * step]
+    elif row == k.TP_SOURCE_SCALE:
+        for i in range(count):
+            x[i] *= values[i * step]
+    elif row == k.TP_ZERO_POINT:
+        for i in range(count):
+            x[i] += values[i * step]
+    else:
+        for i in range(count):
+            x[i] /= values[i * step]
+
+
+cdef void apply_options(
+    float* x, Py_ssize_t count, const uint8_t* values, Py_ssize_t step, int options, Py_ssize_t row_bytes, bint whole
+) noexcept nogil:
+    cdef int row
+    cdef float constant
+    for row in range(<int>k.TP_ZERO_POINT + 1):
+        if row == k.TP_ZERO_POINT and whole:
+            for i in range(count):
+                x[i] = _to_whole(x[i])
+        if options >> row & 1:
+            if step:
+                _apply(x, count, <const float*>(values + row * row_bytes), step // 4, row)
+            else:  # a constant lets the compiler vectorise
+                constant = (<const float*>(values + row * row_bytes))[0]
+                _apply(x, count, &constant, 0, row)
+
+
+cdef void _convert_batch(
+    const tp_box* box, uint8_t* target, const uint8_t* source, const uint8_t* values, uint8_t* header, Py_ssize_t count
+) noexcept nogil:
+    cdef const tp_table* table = <const tp_table*>header
+    cdef float[BATCH] x
+    if table.options:
+        numbers.load_floats(x, source, box.source_type, count)
+        apply_options(x, count, values, box.inner.second, table.options, table.row_bytes, box.target_type >= k.TP_INT4)
+        numbers.store_floats(target, box.target_type, x, count)
+    else:
+        numbers.cast(target, box.target_type, source, box.source_type, count)
+
+
+cdef void _scan_batch(
+    const tp_box* box, uint8_t* _target, const uint8_t* source, const uint8_t* _, uint8_t* report, Py_ssize_t count
+) noexcept nogil:
+    cdef Status* status = <Status*>report
+    cdef int64_t[BATCH] x
+    # The range spans a power of two, so a number fits if it has no higher bit once the least is taken off.
+    cdef uint64_t least = status.least, beyond = ~(<uint64_t>status.most - least), seen = 0
+    cdef uint8_t byte_seen = 0
+    if box.source_type in (k.TP_INT8, k.TP_UINT8) and least == 0:
+        for i in range(count):
+            byte_seen |= source[i]
+        if not byte_seen & (<uint8_t>beyond | 0x80):
+            return
+    numbers.load_integers(x, source, box.source_type, count)
+    for i in range(count):
+        seen |= <uint64_t>x[i] - least
+    if seen & beyond and not status.found:
+        status.found = True
+        for i in reversed(range(count)):
+            if <uint64_t>x[i] - least & beyond:
+                status.misfit = x[i]
+
+
+cdef void _swap_batch(
+    const tp_box* box, uint8_t* target, const uint8_t* source, const uint8_t* _, uint8_t* __, Py_ssize_t count
+) noexcept nogil:
+    """The source type is an unsigned integer as wide as what is swapped: half of a complex number."""
+    cdef uint16_t two
+    cdef uint32_t four
+    cdef uint64_t eight
+    cdef Py_ssize_t i, size = count * box.element
+    if box.source_type == k.TP_UINT16:
+        for i in range(0, size, 2):
+            memcpy(&two, source + i, 2)
+            two = __builtin_bswap16(two)
+            memcpy(target + i, &two, 2)
+    elif box.source_type == k.TP_UINT32:
+        for i in range(0, size, 4):
+            memcpy(&four, source + i, 4)
+            four = __builtin_bswap32(four)
+            memcpy(target + i, &four, 4)
+    else:
+        for i in range(0, size, 8):
+            memcpy(&eight, source + i, 8)
+            eight = __builtin_bswap64(eight)
+            memcpy(target + i, &eight, 8)
+
+
+# On the packed side of these two, offsets from `base` count nibbles. The even element is the low one.
+
+cdef void _split_batch(
+    const tp_box* _box, uint8_t* target, const uint8_t* source, const uint8_t* _, uint8_t* base, Py_ssize_t count
+) noexcept nogil:
+    cdef Py_ssize_t first = source - base, odd = first & 1, i
+    cdef const uint8_t* pairs = base + (first + odd) // 2
+    if odd:
+        target[0] = base[first // 2] >> 4
+    for i in range((count - odd) // 2):
+        target[odd + 2 * i] = pairs[i] & 15
+        target[odd + 2 * i + 1] = pairs[i] >> 4
+    if (count - odd) & 1:
+        target[count - 1] = pairs[(count - odd) // 2] & 15
+
+
+cdef void _join_batch(
+    const tp_box* _box, uint8_t* target, const uint8_t* source, const uint8_t* _, uint8_t* base, Py_ssize_t count
+) noexcept nogil:
+    cdef Py_ssize_t first = target - base, odd = first & 1, whole = (count - odd) // 2, i
+    cdef uint8_t* pairs = base + (first + odd) // 2
+    if odd:
+        base[first // 2] = base[first // 2] & 15 | source[0] << 4
+    for i in range(whole):
+        pairs[i] = source[odd + 2 * i] & 15 | source[odd + 2 * i + 1] << 4
+    if (count - odd) & 1:
+        pairs[whole] = pairs[whole] & 0xF0 | source[count - 1] & 15
+
+
+cdef void _convert(const tp_box* box, uint8_t* to, const uint8_t* source, const uint8_t* a, uint8_t* b) noexcept nogil:
+    _in_batches(_convert_batch, box, to, source, a, b)
+
+
+cdef void _scan(const tp_box* box, uint8_t* to, const uint8_t* source, const uint8_t* a, uint8_t* b) noexcept nogil:
+    _in_batches(_scan_batch, box, to, source, a, b)
+
+
+cdef void _swap(const tp_box* box, uint8_t* to, const uint8_t* source, const uint8_t* a, uint8_t* b) noexcept nogil:
+    _in_batches(_swap_batch, box, to, source, a, b)
+
+
+cdef void _split(const tp_box* box, uint8_t* to, const uint8_t* source, const uint8_t* a, uint8_t* b) noexcept nogil:
+    _in_batches(_split_batch, box, to, source, a, b)
+
+
+cdef void _join(const tp_box* box, uint8_t* to, const uint8_t* source, const uint8_t* a, uint8_t* b) noexcept nogil:
+    _in_batches(_join_batch, box, to, source, a, b)
+
+
+cdef tp_kernel stage_kernel(str name) noexcept:
+    if name == "convert":
+        return _convert
+    if name == "scan":
+        return _scan
+    if name == "swap_bytes":
+        return _swap
+    if name == "split_nibbles":
+        return _split
+    if name == "join_nibbles":
+        return _join
+    return NULL

@@ -1,0 +1,88 @@
+// The conversion rule on one block, and its shortcuts. `values(row, i)` gives a table row for the block's vector i.
+#pragma once
+
+#include "codecs.h"
+
+namespace {
+
+#define TP_EACH_VECTOR TP_UNROLL for (int i = 0; i < kBlockVectors; ++i)
+
+constexpr int row_bit(tp_row row) { return 1 << row; }
+constexpr int kShortcutRows = row_bit(TP_FIRST) | row_bit(TP_SECOND);
+
+template <class Values>
+TP_INLINE void before_dividing(FloatBlock& x, int options, const Values& values) {
+  if (options & row_bit(TP_SOURCE_ZERO_POINT)) TP_EACH_VECTOR x[i] = x[i] - values(TP_SOURCE_ZERO_POINT, i);
+  if (options & row_bit(TP_SOURCE_SCALE)) TP_EACH_VECTOR x[i] = x[i] * values(TP_SOURCE_SCALE, i);
+  if (options & row_bit(TP_MEAN)) TP_EACH_VECTOR x[i] = x[i] - values(TP_MEAN, i);
+}
+
+template <class To, class Values>
+TP_INLINE void divide_and_store(Byte* to, FloatBlock& x, int options, const Values& values) {
+  if (options & row_bit(TP_STD)) TP_EACH_VECTOR x[i] = x[i] / values(TP_STD, i);
+  if (options & row_bit(TP_SCALE)) TP_EACH_VECTOR x[i] = x[i] / values(TP_SCALE, i);
+  if constexpr (To::kInteger) {
+    const Floats far = Floats::all(1024), zero = Floats::all(0), rounder = Floats::all(kRounder);
+    TP_EACH_VECTOR x[i] = max(min(select(is_nan(x[i]), zero, x[i]), far), zero - far);
+    if (options & row_bit(TP_ZERO_POINT)) TP_EACH_VECTOR x[i] = x[i] + rounder - rounder + values(TP_ZERO_POINT, i);
+  }
+  To::store(to, x);
+}
+
+// Each says which rows it reads, and finishes a block.
+
+struct Cast {
+  static int rows(int) { return 0; }
+  template <class To, class Values>
+  static TP_INLINE void finish(Byte* to, FloatBlock& x, int, const Values&) {
+    To::store(to, x);
+  }
+};
+
+struct Rule {
+  static int rows(int options) { return options; }
+  template <class To, class Values>
+  static TP_INLINE void finish(Byte* to, FloatBlock& x, int options, const Values& values) {
+    before_dividing(x, options, values);
+    divide_and_store<To>(to, x, options, values);
+  }
+};
+
+struct Affine {
+  static int rows(int) { return kShortcutRows; }
+  template <class To, class Values>
+  static TP_INLINE void finish(Byte* to, FloatBlock& x, int, const Values& values) {
+    TP_EACH_VECTOR x[i] = fused(x[i], values(TP_FIRST, i), values(TP_SECOND, i));
+    To::store(to, x);
+  }
+};
+
+struct SplitReciprocal {
+  static int rows(int options) { return options | kShortcutRows; }
+  template <class To, class Values>
+  static TP_INLINE void finish(Byte* to, FloatBlock& x, int options, const Values& values) {
+    before_dividing(x, options, values);
+    TP_EACH_VECTOR x[i] = fused(x[i], values(TP_FIRST, i), x[i] * values(TP_SECOND, i));
+    To::store(to, x);
+  }
+};
+
+struct Bracket {
+  static int rows(int options) { return options | kShortcutRows; }
+  template <class To, class Values>
+  static TP_INLINE void finish(Byte* to, FloatBlock& x, int options, const Values& values) {
+    before_dividing(x, options, values);
+    const Floats rounder = Floats::all(kRounder);
+    Ints q[kBlockVectors], doubt = Ints::all(0);
+    TP_EACH_VECTOR {
+      const Floats low = fused(x[i], values(TP_FIRST, i), rounder), high = fused(x[i], values(TP_SECOND, i), rounder);
+      doubt = doubt | bits_of(high - low);  // NaN, infinity and huge numbers raise it too
+      q[i] = bits_of(low) - bits_of(rounder);
+    }
+    if (TP_UNLIKELY(any_bit(doubt))) return divide_and_store<To>(to, x, options, values);
+    if (options & row_bit(TP_ZERO_POINT)) TP_EACH_VECTOR q[i] = q[i] + round_to_ints(values(TP_ZERO_POINT, i));
+    To::store(to, q);
+  }
+};
+
+}  // namespace

@@ -1,0 +1,107 @@
+// Loads and stores a block of each number type as float32.
+#pragma once
+
+#include "kernel.h"
+
+namespace {
+
+// Four vectors of floats narrow to one of bytes.
+constexpr int kBlockVectors = 4, kBlockSize = kBlockVectors * kFloats;
+using FloatBlock = Floats[kBlockVectors];
+
+// Adding this rounds a small number to a whole one, ties to even, and leaves it in the low bits.
+constexpr float kRounder = 12582912.0f;
+
+struct Float32 {
+  static constexpr int kSize = 4;
+  static constexpr bool kInteger = false;
+  static TP_INLINE Floats load(const Byte* from) { return Floats::load(from); }
+  static TP_INLINE void store(Byte* to, const FloatBlock& x) {
+    TP_UNROLL for (int i = 0; i < kBlockVectors; ++i) x[i].store(to + i * kFloats * kSize);
+  }
+};
+
+struct Float16 {
+  static constexpr int kSize = 2;
+  static constexpr bool kInteger = false;
+  static TP_INLINE Floats load(const Byte* from) { return Floats::load_f16(from); }
+  static TP_INLINE void store(Byte* to, const FloatBlock& x) {
+    TP_UNROLL for (int i = 0; i < kBlockVectors; ++i) x[i].store_f16(to + i * kFloats * kSize);
+  }
+};
+
+// Drops the low `Bits` bits, ties to even.
+template <int Bits>
+TP_INLINE Ints round_off(Ints bits) {
+  return shift_right<Bits>(bits + Ints::all((1 << (Bits - 1)) - 1) + (shift_right<Bits>(bits) & Ints::all(1)));
+}
+
+struct BFloat16 {
+  static constexpr int kSize = 2;
+  static constexpr bool kInteger = false;
+  static TP_INLINE Floats load(const Byte* from) { return from_bits(shift_left<16>(Ints::load_u16(from))); }
+  static TP_INLINE Ints encode(Floats x) {
+    return round_off<16>(bits_of(select(is_nan(x), from_bits(Ints::all(0x7FC00000)), x)));
+  }
+  static TP_INLINE void store(Byte* to, const FloatBlock& x) {
+    narrow_to_u16(encode(x[0]), encode(x[1])).store(to);
+    narrow_to_u16(encode(x[2]), encode(x[3])).store(to + Bytes::kSize);
+  }
+};
+
+// E4M3 without infinities: bias 7, at most 448, and 0x7F is NaN.
+struct Float8 {
+  static constexpr int kSize = 1;
+  static constexpr bool kInteger = false;
+  static constexpr int kRebias = (127 - 7) << 23;
+  static constexpr float kLeastNormal = 0x1p-6f, kStep = 0x1p-9f, kMost = 448;
+
+  static TP_INLINE Floats load(const Byte* from) {
+    const Ints code = Ints::load_u8(from), magnitude = code & Ints::all(0x7F);
+    const Floats normal = from_bits(shift_left<20>(magnitude) + Ints::all(kRebias));
+    Floats x = select(normal < Floats::all(kLeastNormal), to_floats(magnitude) * Floats::all(kStep), normal);
+    x = select(Floats::all(kMost) < x, from_bits(Ints::all(0x7FC00000)), x);
+    return from_bits(bits_of(x) | shift_left<24>(code - magnitude));
+  }
+  static TP_INLINE Ints encode(Floats x) {
+    const Floats clipped = from_bits(min(bits_of(x) & Ints::all(0x7FFFFFFF), bits_of(Floats::all(kMost))));
+    const Ints normal = round_off<20>(bits_of(clipped) - Ints::all(kRebias));
+    const Ints subnormal = round_to_ints(clipped * Floats::all(1 / kStep));
+    const Floats code = select(clipped < Floats::all(kLeastNormal), from_bits(subnormal), from_bits(normal));
+    const Ints sign = shift_right<24>(bits_of(x)) & Ints::all(0x80);
+    return bits_of(select(is_nan(x), from_bits(Ints::all(0x7F)), from_bits(bits_of(code) | sign)));
+  }
+  static TP_INLINE void store(Byte* to, const FloatBlock& x) {
+    narrow_to_bytes<false>(encode(x[0]), encode(x[1]), encode(x[2]), encode(x[3])).store(to);
+  }
+};
+
+// Its stores round and saturate, but need numbers that fit 32 bits.
+template <bool Signed>
+struct Integer8 {
+  static constexpr int kSize = 1;
+  static constexpr bool kInteger = true;
+  static TP_INLINE Floats load(const Byte* from) { return to_floats(Signed ? Ints::load_i8(from) : Ints::load_u8(from)); }
+  static TP_INLINE void store(Byte* to, const Ints (&q)[kBlockVectors]) {
+    narrow_to_bytes<Signed>(q[0], q[1], q[2], q[3]).store(to);
+  }
+  static TP_INLINE void store(Byte* to, const FloatBlock& x) {
+    const Ints q[] = {round_to_ints(x[0]), round_to_ints(x[1]), round_to_ints(x[2]), round_to_ints(x[3])};
+    store(to, q);
+  }
+};
+
+template <class Use>
+TP_INLINE tp_kernel with_codec(tp_type type, Use use) {
+  switch (type) {
+    case TP_FLOAT32: return use(Float32());
+    case TP_FLOAT16: return use(Float16());
+    case TP_BFLOAT16: return use(BFloat16());
+    case TP_FP8: return use(Float8());
+    case TP_INT8: return use(Integer8<true>());
+    case TP_UINT8: return use(Integer8<false>());
+    default: return nullptr;
+  }
+}
+
+}  // namespace

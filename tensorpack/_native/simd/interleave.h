@@ -1,0 +1,130 @@
+// Interleaves a few planes (the inner loop) into dense pixels of at most one lane (the middle loop).
+#pragma once
+
+#include "copy.h"
+#include "weave.h"
+
+namespace {
+
+// Each way turns `blocks` vectors of every plane into pixels. kSpills: it may write up to a lane past the last one.
+
+// Pixels of K elements, a power of two, the last of which may be padding.
+template <class V, int E, int K, int Live>
+struct ZipPlanes {
+  static constexpr bool kSpills = false;
+  Index planes;
+
+  explicit ZipPlanes(const tp_box& box) : planes(box.inner.times) {}
+  TP_INLINE void load(V (&pixels)[K], const Byte* from, Index step) const {
+    weave<E, K, Live>(pixels, [&](int plane) TP_INLINE_LAMBDA {
+      const V loaded = plane == 0 || plane < planes ? V::load(from) : V::zero();
+      from += step;
+      keep_running(from);
+      return loaded;
+    });
+  }
+  TP_INLINE void operator()(Byte* to, const Byte* from, Index step, Index blocks) const {
+    for (; blocks; --blocks, from += V::kSize, to += K * V::kSize) {
+      V pixels[K];
+      load(pixels, from, step);
+      V::store_by_lane(to, pixels);
+    }
+  }
+};
+
+// Pixels of fewer than K elements: zipped as K, then squeezed together lane by lane.
+template <class V, int E, int K>
+struct ZipAndSqueeze {
+  static constexpr bool kSpills = true;
+  static constexpr int kPerLane = kLane / (K * E);
+  ZipPlanes<V, E, K, K> zip;
+  Index lane_bytes;
+  V squeeze;
+
+  explicit ZipAndSqueeze(const tp_box& box) : zip(box), lane_bytes(kPerLane * box.middle.target) {
+    LaneTable table;
+    for (int i = 0; i < kPerLane; ++i) table.set(i * box.middle.target, i * K * E, box.middle.target);
+    squeeze = table.in_every_lane<V>();
+  }
+  TP_INLINE void operator()(Byte* to, const Byte* from, Index step, Index blocks) const {
+    for (; blocks; --blocks, from += V::kSize) {
+      V pixels[K];
+      zip.load(pixels, from, step);
+      if constexpr (kPerLane > 1) {
+        TP_UNROLL for (int i = 0; i < K; ++i) pixels[i] = shuffle(pixels[i], squeeze);
+      }
+      TP_UNROLL for (int i = 0; i < K * V::kLanes; ++i, to += lane_bytes) {
+        pixels[i % K].lane(i / K).store(to);
+        keep_running(to);
+      }
+    }
+  }
+};
+
+template <class V, int E>
+struct BlendThreePlanes {
+  static constexpr bool kSpills = false;
+
+  explicit BlendThreePlanes(const tp_box&) {}
+  TP_INLINE void operator()(Byte* to, const Byte* from, Index step, Index blocks) const {
+    const Triples<E>& t = kTriples<E>;
+    for (; blocks; --blocks, from += V::kSize, to += 3 * V::kSize) {
+      V planes[3], pixels[3];
+      TP_UNROLL for (int i = 0; i < 3; ++i) planes[i] = shuffle(V::load(from + i * step), V::repeat_lane(t.spread[i]));
+      TP_UNROLL for (int i = 0; i < 3; ++i) {
+        const V rest = blend(V::repeat_lane(t.owned[i][1]), planes[1], planes[2]);
+        pixels[i] = blend(V::repeat_lane(t.owned[i][0]), planes[0], rest);
+      }
+      V::store_by_lane(to, pixels);
+    }
+  }
+};
+
+template <class V, int E, class Way>
+void interleave(const tp_box* box, Byte* target, const Byte* source, const Byte* limit, Byte*) {
+  constexpr Index kBlock = V::kSize / E;
+  const Way way(*box);
+  const tp_loop outer = box->outer;
+  const Index pixels = box->middle.times, pixel = box->middle.target, step = box->inner.source;
+  const Index reach = greater<Index>((box->inner.times - 1) * step, 0) + V::kSize;
+  const Index direct = greater<Index>(pixels - (Way::kSpills ? (kLane - 1) / pixel : 0), 0) / kBlock;
+  for (Index o = 0; o < outer.times; ++o, target += outer.target, source += outer.source) {
+    // The last block overlaps the one before it. Where it would write or read too far, it goes through a buffer.
+    for (Index done = 0, blocks = direct; done < pixels; done += blocks * kBlock, blocks = 0) {
+      const Index first = blocks ? 0 : greater<Index>(lesser(done, pixels - kBlock), 0);
+      Byte planes[kLane * V::kSize], spilled[kBlock * kLane + kLane];
+      const bool buffer_in = pixels < kBlock && limit - source < reach;
+      const bool buffer_out = !blocks && (Way::kSpills || pixels < kBlock);
+      if (buffer_in) copy_rows(planes, V::kSize, source, step, box->inner.times, pixels * E);
+      blocks = greater<Index>(blocks, 1);
+      way(buffer_out ? spilled : target + first * pixel, buffer_in ? planes : source + first * E,
+          buffer_in ? V::kSize : step, blocks);
+      if (buffer_out) copy_rows(target + first * pixel, 0, spilled, 0, 1, lesser(pixels, kBlock) * pixel);
+    }
+  }
+}
+
+template <class V, int E>
+tp_kernel pick_interleave_for(const tp_box& box) {
+  const Index planes = box.inner.times, width = box.middle.target / E;
+  if constexpr (3 * E <= kLane) {
+    if (planes == 3 && width == 3) return interleave<V, E, BlendThreePlanes<V, E>>;
+  }
+  return with_at_least<2, 4, 8, 16>(width, [&](auto rounded) -> tp_kernel {
+    constexpr int K = lesser(rounded.value, kLane / E);
+    if constexpr (K > 2) {
+      if (width < K) return interleave<V, E, ZipAndSqueeze<V, E, K>>;
+    }
+    if (planes <= 4) return interleave<V, E, ZipPlanes<V, E, K, lesser(K, 4)>>;
+    return interleave<V, E, ZipPlanes<V, E, K, K>>;
+  });
+}
+
+tp_kernel pick_interleave(const tp_box& box) {
+  return with_vector_for(box.middle.times * box.element, [&](auto vector) {
+    return with_at_least<1, 2, 4, 8>(box.element,
+                                     [&](auto size) { return pick_interleave_for<decltype(vector), size.value>(box); });
+  });
+}
+
+}  // namespace

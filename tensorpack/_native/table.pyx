@@ -1,0 +1,160 @@
+# cython: infer_types=True
+"""Builds the table of a conversion's option values, and looks for a shortcut round its divisions.
+
+A shortcut is taken only where it is certain to give the rule's bits:
+
+AFFINE            x * first + second in one fused step. Tried on all 256 values of an 8-bit source.
+SPLIT_RECIPROCAL  t * first + t * second in place of t / std, the two being the halves of a double-width reciprocal.
+                  Tried in the same way. It serves float32 results, which one fused step cannot get right.
+BRACKET           For 8-bit results. first and second lie just either side of 1 / (std * scale), further out than the
+                  rule's roundings can stray. Where both products round to one integer, so does the rule's quotient.
+"""
+
+import numpy as np
+
+from libc.math cimport fabs, fmaf, ldexp, rintf
+from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport memcmp, memcpy, memset
+
+from tensorpack._native cimport kernel as k
+from tensorpack._native cimport numbers
+from tensorpack._native.kernel cimport tp_table, tp_type
+from tensorpack._native.portable_stages cimport apply_options
+
+HEADER_BYTES = 64
+
+cdef enum:
+    VALUES = 256
+    NUDGES = 9  # of each constant, when the exact ones just miss
+    ELEMENTS_PER_TRIAL = 4096  # a channel with fewer is not worth trying 256 values for
+
+cdef struct Channel:
+    float row[<int>k.TP_ROWS]
+    int options
+    tp_type source, target
+
+
+cdef void _finish(uint8_t* result, float* y, const Channel* channel) noexcept:
+    memset(result, 0, 4 * VALUES)  # narrow types fill only part of it
+    if channel.target >= k.TP_INT4:
+        for i in range(VALUES):
+            y[i] = rintf(y[i])
+    numbers.store_floats(result, channel.target, y, VALUES)
+
+
+cdef void _all_values(float* x, const Channel* channel, int options, bint whole) noexcept:
+    cdef uint8_t[VALUES] codes
+    for i in range(VALUES):
+        codes[i] = i
+    numbers.load_floats(x, codes, channel.source, VALUES)
+    apply_options(x, VALUES, <const uint8_t*>channel.row, 0, options, sizeof(float), whole)
+
+
+cdef bint _gives(const uint8_t* expected, float* y, const Channel* channel) noexcept:
+    cdef uint8_t[4 * VALUES] result
+    _finish(result, y, channel)
+    return memcmp(result, expected, sizeof(result)) == 0
+
+
+cdef float _nudged(float x, int turn) noexcept:
+    """x, then its neighbours on alternate sides."""
+    cdef int32_t bits
+    memcpy(&bits, &x, 4)
+    if x != 0:
+        bits += (turn + 1) // 2 * (1 if turn & 1 else -1)
+    memcpy(&x, &bits, 4)
+    return x
+
+
+cdef double _reciprocal(const Channel* channel) noexcept:
+    return 1 / (<double>channel.row[<int>k.TP_STD] * channel.row[<int>k.TP_SCALE])
+
+
+cdef bint _fit_affine(Channel* channel, const uint8_t* expected) noexcept:
+    cdef float* row = channel.row
+    cdef double gain = row[<int>k.TP_SOURCE_SCALE] * _reciprocal(channel)
+    cdef double bias = (
+        row[<int>k.TP_ZERO_POINT] - row[<int>k.TP_SOURCE_ZERO_POINT] * gain - row[<int>k.TP_MEAN] * _reciprocal(channel)
+    )
+    cdef float[VALUES] x, y
+    if not VALUES * fabs(gain) + fabs(bias) < 1 << 30:  # the kernels convert to integers without clipping first
+        return False
+    _all_values(x, channel, 0, False)
+    for trial in range(NUDGES * NUDGES):
+        row[<int>k.TP_FIRST] = _nudged(gain, trial // NUDGES)
+        row[<int>k.TP_SECOND] = _nudged(bias, trial % NUDGES)
+        for i in range(VALUES):
+            y[i] = fmaf(x[i], row[<int>k.TP_FIRST], row[<int>k.TP_SECOND])
+        if _gives(expected, y, channel):
+            return True
+    return False
+
+
+cdef bint _fit_split_reciprocal(Channel* channel, const uint8_t* expected) noexcept:
+    cdef float[VALUES] y
+    cdef float high = _reciprocal(channel), low = _reciprocal(channel) - high
+    channel.row[<int>k.TP_FIRST], channel.row[<int>k.TP_SECOND] = high, low
+    _all_values(y, channel, channel.options & (1 << <int>k.TP_STD) - 1, False)
+    for i in range(VALUES):
+        y[i] = fmaf(y[i], high, y[i] * low)
+    return _gives(expected, y, channel)
+
+
+cdef bint _fit_bracket(Channel* channel) noexcept:
+    # Two roundings stray by 2**-23 and ours by 2**-24. Extreme divisors could overflow or underflow on the way.
+    for row in range(<int>k.TP_STD, <int>k.TP_SCALE + 1):
+        if not ldexp(1, -40) < fabs(channel.row[row]) < ldexp(1, 40):
+            return False
+    channel.row[<int>k.TP_FIRST] = _reciprocal(channel) * (1 - ldexp(1, -22))
+    channel.row[<int>k.TP_SECOND] = _reciprocal(channel) * (1 + ldexp(1, -22))
+    return True
+
+
+cdef bint _fit(int shortcut, Channel* channel) noexcept:
+    cdef uint8_t[4 * VALUES] expected
+    cdef float[VALUES] y
+    if shortcut == k.TP_BRACKET:
+        return _fit_bracket(channel)
+    _all_values(y, channel, channel.options, channel.target >= k.TP_INT4)
+    _finish(expected, y, channel)
+    return _fit_affine(channel, expected) if shortcut == k.TP_AFFINE else _fit_split_reciprocal(channel, expected)
+
+
+cdef list _worth_trying(const Channel* channel, bint many_elements):
+    cdef bint tried_in_full = many_elements and channel.source in (k.TP_INT8, k.TP_UINT8)
+    if not channel.options & (1 << <int>k.TP_STD | 1 << <int>k.TP_SCALE):
+        return []
+    if channel.target in (k.TP_INT8, k.TP_UINT8):
+        return [k.TP_AFFINE] * tried_in_full + [k.TP_BRACKET]
+    if channel.target in (k.TP_FLOAT16, k.TP_BFLOAT16, k.TP_FLOAT32) and tried_in_full:
+        return [k.TP_AFFINE] * (channel.target != k.TP_FLOAT32) + [k.TP_SPLIT_RECIPROCAL]
+    return []
+
+
+def build_table(values, Py_ssize_t channels, str source, str target, Py_ssize_t elements):
+    """`values` has the six options in the order in which they apply: None, or float32 for one channel or for all."""
+    table = np.zeros(HEADER_BYTES + <int>k.TP_ROWS * max(channels, 1) * 4, np.uint8)
+    matrix = table[HEADER_BYTES:].view(np.float32).reshape(<int>k.TP_ROWS, -1)
+    cdef float[:, ::1] rows = matrix
+    cdef uint8_t[::1] raw = table
+    cdef tp_table* header = <tp_table*>&raw[0]
+    cdef Channel channel
+    cdef int row
+    header.row_bytes = rows.strides[0]
+    for row, (value, neutral) in enumerate(zip(values, (0, 1, 0, 1, 1, 0), strict=True)):
+        matrix[row, :channels] = neutral if value is None else value
+        header.options |= (value is not None) << row
+    channel.options = header.options
+    channel.source, channel.target = numbers.type_named(source), numbers.type_named(target)
+    for shortcut in _worth_trying(&channel, elements // rows.shape[1] >= ELEMENTS_PER_TRIAL):
+        for column in range(channels):
+            for row in range(<int>k.TP_ROWS):
+                channel.row[row] = rows[row, column]
+            if not _fit(shortcut, &channel):
+                break
+            for row in range(<int>k.TP_FIRST, <int>k.TP_ROWS):
+                rows[row, column] = channel.row[row]
+        else:
+            header.shortcut = shortcut
+            break
+    return table.tobytes()
