@@ -1,11 +1,27 @@
-"""Repack tensors between the memory layouts that accelerators demand."""
+"""Repack tensors between the memory layouts that accelerators demand.
 
+buffer = tensorpack.pack(x, "chw32")
+x = tensorpack.unpack(buffer, "chw32", x.shape)
+"""
+
+from ._api import pack, repack, unpack
 from ._errors import BufferSizeError, LayoutError, TensorpackError
+from ._format import Format, TensorFormat
+from ._layout import Layout
 from ._native.dispatch import isa
+from ._plan import Plan, plan
 
 __all__ = [
     "BufferSizeError",
+    "Format",
+    "Layout",
     "LayoutError",
+    "Plan",
+    "TensorFormat",
     "TensorpackError",
     "isa",
+    "pack",
+    "plan",
+    "repack",
+    "unpack",
 ]

@@ -1,0 +1,131 @@
+"""The three verbs. Each looks its arguments up in the cache, and validates them only when they are new."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from ._arrays import as_array
+from ._cache import MOST_JOBS, jobs, remember
+from ._layout import Layout
+from ._native.fingerprint import fingerprint
+from ._sides import Geometry
+from ._verbs import pack_job, repack_job, unpack_job
+
+# A scalar, or one value per channel.
+Values: TypeAlias = float | Sequence[float] | npt.ArrayLike | None
+
+
+def _chip_of(layout: object) -> object:
+    """Equal layouts may name different chips, which matters only to a `dla` argument."""
+    return getattr(layout, "_dla", None)
+
+
+def pack(
+    x: Any,
+    to: object,
+    *,
+    axes: str | None = None,
+    dtype: object = None,
+    mean: Values = None,
+    std: Values = None,
+    scale: Values = None,
+    zero_point: Values = None,
+    channel_axis: int | None = None,
+    out: Any = None,
+    threads: int | None = None,
+    dla: str | None = None,
+    strict: bool = True,
+) -> Any:
+    """Packs a plain array into a format or a `Layout`, zeroing the padding. Returns a new array, or `out`.
+
+    With options, it stores `(x - mean) / std / scale`, rounded, plus `zero_point`, as `dtype`.
+
+        >>> pack(np.ones((1, 70, 8, 8), "int8"), "chw32").shape
+        (1, 3, 8, 8, 32)
+        >>> frame = np.zeros((480, 640, 3), "uint8")
+        >>> pack(frame[..., ::-1], "dla_hwc4", axes="HWC", dtype="float16", std=255).shape
+        (480, 640, 4)
+    """
+    if type(x) is not np.ndarray:
+        x = as_array(x)
+    converts = not (mean is None and std is None and scale is None and zero_point is None)
+    arguments = to, axes, dtype, channel_axis, dla, strict, converts
+    key = fingerprint(x, "pack", arguments, None if dla is None else _chip_of(to))
+    job = jobs.get(key) or remember(jobs, key, pack_job(Geometry(x.shape, x.strides, x.dtype), *arguments), MOST_JOBS)
+    return job.call((None, None, mean, std, scale, zero_point) if converts else ()).run(x, out, threads)
+
+
+def unpack(
+    buffer: Any,
+    source: object,
+    shape: Iterable[int] | None = None,
+    *,
+    axes: str | None = None,
+    region: object = None,
+    dtype: object = None,
+    scale: Values = None,
+    zero_point: Values = None,
+    channel_axis: int | None = None,
+    out: Any = None,
+    threads: int | None = None,
+    dla: str | None = None,
+    strict: bool = True,
+) -> Any:
+    """Unpacks a buffer, or a `region` of it, into a plain array. Returns a new array, or `out`.
+
+    `source` is a `Layout`, or a format together with the logical `shape`. With a scale, the result is
+    `(q - zero_point) * scale`, as float32 unless `dtype` says otherwise.
+
+        >>> heads = Layout("chw32", (1, 255, 80, 80), "int8")
+        >>> unpack(bytes(heads.nbytes), heads, region=np.s_[:, 4::85], scale=0.11).shape
+        (1, 3, 80, 80)
+    """
+    typed = stored = None
+    if not isinstance(source, Layout):
+        buffer = typed = buffer if type(buffer) is np.ndarray else as_array(buffer)
+        stored = typed.dtype, typed.ndim == 1
+    plain = out if out is None or type(out) is np.ndarray else as_array(out, for_writing=True)
+    converts = not (scale is None and zero_point is None)
+    arguments = source, shape, axes, region, dtype, channel_axis, dla, strict, converts
+    key = fingerprint(plain, "unpack", arguments, stored, None if dla is None else _chip_of(source))
+    job = jobs.get(key) or remember(jobs, key, unpack_job(typed, plain, *arguments), MOST_JOBS)
+    result = job.call((zero_point, scale) if converts else ()).run(buffer, plain, threads)
+    return result if out is None else out
+
+
+def repack(
+    buffer: Any,
+    source: Layout,
+    to: object,
+    *,
+    region: object = None,
+    dtype: object = None,
+    source_scale: Values = None,
+    source_zero_point: Values = None,
+    mean: Values = None,
+    std: Values = None,
+    scale: Values = None,
+    zero_point: Values = None,
+    channel_axis: int | None = None,
+    out: Any = None,
+    threads: int | None = None,
+    dla: str | None = None,
+    strict: bool = True,
+) -> Any:
+    """Moves a buffer, or a `region` of it, from one layout to another in one pass. Returns a new array, or `out`.
+
+    `source_scale` and `source_zero_point` dequantize as in `unpack`; the other options then apply as in `pack`.
+
+        >>> first = Layout("chw4", (1, 40, 8, 8), "int8")
+        >>> repack(bytes(first.nbytes), first, "chw32", dtype="int8", source_scale=0.1, scale=0.25).shape
+        (1, 2, 8, 8, 32)
+    """
+    converts = not (mean is None and std is None and scale is None and zero_point is None)
+    converts = converts or not (source_scale is None and source_zero_point is None)
+    arguments = source, to, region, dtype, channel_axis, dla, strict, converts
+    key = fingerprint(None, "repack", arguments, None if dla is None else _chip_of(to))
+    job = jobs.get(key) or remember(jobs, key, repack_job(*arguments), MOST_JOBS)
+    options = (source_zero_point, source_scale, mean, std, scale, zero_point) if converts else ()
+    return job.call(options).run(buffer, out, threads)

@@ -1,0 +1,72 @@
+"""The options that speak of axes: `axes`, `region` and `channel_axis`."""
+
+from collections.abc import Iterable
+
+from ._catalog import LINEAR, row_of
+from ._checks import Shape, whole_number
+from ._errors import LayoutError
+from ._format import VENDOR_ORDER, Format
+
+
+def checked_axes(axes: object) -> str | None:
+    if axes is None:
+        return None
+    if not (isinstance(axes, str) and axes.isascii() and axes.isalpha()) or len(set(axes.upper())) < len(axes):
+        raise LayoutError(f'axes is {axes!r}. Pass one distinct letter per axis of the array, such as "HWC".')
+    return axes.upper()
+
+
+def logical_letters(axes: str, format: Format) -> str:
+    """The letters of `axes` in logical order: the format's own last, and any others before them."""
+    own = format._axes
+    if unknown := [letter for letter in axes if letter not in own + VENDOR_ORDER]:
+        known = ", ".join(dict.fromkeys(own + VENDOR_ORDER))
+        raise LayoutError(f"axes is {axes!r}, but {format.name} has no axis {unknown[0]}. Use {known}.")
+    letters = "".join(letter for letter in VENDOR_ORDER if letter in axes and letter not in own)
+    letters += "".join(letter for letter in own if letter in axes)
+    if not (letters.endswith(own) or own.endswith(letters)):
+        missing = ", ".join(letter for letter in own if letter not in axes)
+        raise LayoutError(f"axes is {axes!r}, which lacks {missing} of {format.name}'s {own}. Add it to the array.")
+    return letters
+
+
+def checked_region(region: object, shape: Shape) -> tuple[range, ...]:
+    """The indices to read along each axis."""
+    parts = [] if region is None else list(region) if isinstance(region, tuple | list) else [region]
+    dots = [position for position, part in enumerate(parts) if part is Ellipsis]
+    at = dots[0] if dots else len(parts)
+    given = len(parts) - bool(dots)
+    if given > len(shape):
+        raise LayoutError(f"region has {given} slices, but the shape {shape} has {len(shape)} axes.")
+    parts[at : at + 1] = [slice(None)] * (len(shape) - given)
+
+    ranges = []
+    for part, size in zip(parts, shape, strict=True):
+        if not isinstance(part, slice):
+            index = whole_number(part)
+            fix = "Write it with np.s_" if index is None else f"For one item, write {index}:{index + 1 or ''}"
+            raise LayoutError(f"region holds {part!r}, but it takes one slice per axis, as in np.s_[:, :3]. {fix}.")
+        try:
+            indices = range(size)[part]
+        except (TypeError, ValueError) as error:
+            raise LayoutError(f"region holds {part!r}: {error}.") from None
+        ranges.append(indices if len(indices) > 1 else range(indices.start, indices.start + len(indices)))
+    return tuple(ranges)
+
+
+def find_channel_axis(channel_axis: object, rank: int, letters: str | None, formats: Iterable[Format]) -> int | None:
+    """The axis that per-channel values run along, or None if only the caller can say."""
+    if channel_axis is not None:
+        axis = whole_number(channel_axis)
+        if axis is None or not -rank <= axis < rank:
+            raise LayoutError(f"channel_axis is {channel_axis!r}. Pass an index into the {rank} logical axes.")
+        return axis % rank
+    rows = [row_of(format) for format in formats if format != LINEAR]
+    if not all(row.channel_letter for row in rows):
+        return None
+    if letters and "C" in letters:
+        return rank - len(letters) + letters.index("C")
+    if not rows:
+        return rank - 3 if rank in (3, 4) and not letters else None
+    found = {rank - len(row.axes) + row.axes.index("C") if "C" in row.axes else None for row in rows}
+    return found.pop() if len(found) == 1 else None

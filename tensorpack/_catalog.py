@@ -1,0 +1,140 @@
+"""Every named format, one row each, and the lookup of a format by name or number."""
+
+import difflib
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+from ._checks import Shape, either, whole_number
+from ._dtypes import DType
+from ._errors import LayoutError
+from ._format import Arrangement, Format, TensorFormat, parse_order
+
+DLA_ROW_BYTES = {"orin": 64, "xavier": 32}
+
+# (shape, dtype, dla) to (multiple, align), for formats whose padding is not fixed.
+Padding: TypeAlias = Callable[[Shape, DType, str | None], tuple[Mapping[str, int], Mapping[str, int]]]
+
+
+class Dla(NamedTuple):
+    """How DLA takes a format."""
+
+    always: bool = False  # only DLA has the format, so its limits hold without `dla=`
+    dtypes: tuple[str, ...] = ()
+    most_channels: int = 8192
+
+
+class Row(NamedTuple):
+    name: str
+    order: str  # {c0} stands for Ascend's block size
+    axes: str
+    dtypes: tuple[str, ...] = ()  # the vendor's rule; empty for any
+    padding: Padding = lambda shape, dtype, dla: ({}, {})
+    dla: Dla | None = None
+    channels: tuple[int, ...] = ()  # the only values that C can have
+    leading_axes: bool = True
+    merged_axes: int = 1  # how many of the first storage axes the vendor writes as one
+    channel_letter: str | None = "C"  # the default axis of per-channel values
+
+
+def _vector(scalars: int) -> Padding:
+    return lambda shape, dtype, dla: ({"C": scalars}, {})
+
+
+def _rows_of_64_bytes(shape: Shape, dtype: DType, dla: str | None) -> tuple[dict[str, int], dict[str, int]]:
+    return {}, {"H": 64}
+
+
+def _rows_on_dla(shape: Shape, dtype: DType, dla: str | None) -> tuple[dict[str, int], dict[str, int]]:
+    return {}, {"H": DLA_ROW_BYTES[dla]} if dla else {}
+
+
+def _dla_image(shape: Shape, dtype: DType, dla: str | None) -> tuple[dict[str, int], dict[str, int]]:
+    return {"C": 1 if shape[-3] == 1 else 4}, {"H": DLA_ROW_BYTES[dla or "orin"]}
+
+
+_F32, _F16, _BF16, _FP8, _I8, _U8 = "float32", "float16", "bfloat16", "float8_e4m3fn", "int8", "uint8"
+
+ROWS = (
+    Row("LINEAR", "", "", dla=Dla()),
+    Row("CHW2", "CHW2c", "CHW", (_F16, _BF16)),
+    Row("HWC8", "HWC", "CHW", (_F16, _BF16), _vector(8)),
+    Row("CHW4", "CHW4c", "CHW", (_I8,), _rows_on_dla, Dla(most_channels=4)),
+    Row("CHW16", "CHW16c", "CHW", (_F16,), dla=Dla(always=True)),
+    Row("CHW32", "CHW32c", "CHW", (_I8, _F16, _F32), dla=Dla(dtypes=(_I8,))),
+    Row("DHWC8", "DHWC", "CDHW", (_F16, _BF16), _vector(8)),
+    Row("CDHW32", "CDHW32c", "CDHW", (_F16, _I8)),
+    Row("HWC", "HWC", "CHW", (_F32, _U8)),
+    Row("DLA_LINEAR", "CHW", "CHW", (_F16, _I8), _rows_of_64_bytes, Dla(always=True)),
+    Row("DLA_HWC4", "HWC", "CHW", (_F16, _I8), _dla_image, Dla(always=True), channels=(1, 3, 4)),
+    Row("HWC16", "HWC", "CHW", (_F16, _I8, _FP8), _vector(16)),
+    Row("DHWC", "DHWC", "CDHW", (_F32,)),
+    Row("NC1HWC0", "NCHW{c0}c", "NCHW", leading_axes=False),
+    Row("NC1HWC0_C04", "NCHW4c", "NCHW", leading_axes=False),
+    Row("NDC1HWC0", "NDCHW{c0}c", "NCDHW", leading_axes=False),
+    Row("FRACTAL_Z", "CHWN16n{c0}c", "NCHW", leading_axes=False, merged_axes=3, channel_letter=None),
+    Row("FRACTAL_Z_3D", "DCHWN16n{c0}c", "NCDHW", leading_axes=False, merged_axes=4, channel_letter=None),
+    Row("FRACTAL_NZ", "KM16m{c0}k", "MK", channel_letter=None),
+)
+_ALIASES = {"CHW": "LINEAR", "HWC4": "DLA_HWC4"}
+
+
+class NamedFormat(Format):
+    """A row of the catalog. `c0` overrides the block size of a row that has one."""
+
+    __slots__ = ("_c0", "_row")
+
+    def __init__(self, row: Row, c0: int | None = None) -> None:
+        self._row, self._c0 = row, c0
+        self._order, self._axes = row.order, row.axes
+        self._identity = TensorFormat.__members__.get(row.name, (row.name, c0))
+
+    @property
+    def name(self) -> str:
+        return self._row.name
+
+    def _arrangement(self, shape: Shape, dtype: DType, dla: str | None) -> Arrangement:
+        order = self._order.format(c0=self._c0 or (32 if dtype.itemsize == 1 else 16))
+        return Arrangement(parse_order(order), *self._row.padding(shape, dtype, dla))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return named_format, (self.name, self._c0)
+
+    def __repr__(self) -> str:
+        return f"<Format {self.name}{f' with C0 = {self._c0}' if self._c0 else ''}>"
+
+
+FORMATS = {row.name: NamedFormat(row) for row in ROWS}
+LINEAR = FORMATS["LINEAR"]
+
+
+def named_format(name: str, c0: int | None = None) -> NamedFormat:
+    """Pickles refer to this function: keep its name and its place."""
+    word = name.strip().upper()
+    word = word if word in FORMATS else word.removeprefix("K")
+    found = FORMATS.get(_ALIASES.get(word, word))
+    if found is None:
+        close = difflib.get_close_matches(word, FORMATS, n=3, cutoff=0.5)
+        advice = f"Did you mean {either(close)}?" if close else f"Pass {either([*FORMATS, 'a Format'])}."
+        raise LayoutError(f"Unknown format {name!r}. {advice}")
+    return found if c0 is None else NamedFormat(found._row, c0)
+
+
+def resolve_format(spec: object) -> Format:
+    if isinstance(spec, Format):
+        return spec
+    # Another library's enum may number its members differently, so the name wins over the value.
+    name = getattr(spec, "name", spec)
+    if isinstance(name, str):
+        return named_format(name)
+    number = whole_number(spec)
+    if number is None or not 0 <= number < len(TensorFormat):
+        raise LayoutError(
+            f'{spec!r} is not a format. Pass a name such as "chw32", a Format, '
+            f"or a TensorFormat or its number (0 to {len(TensorFormat) - 1})."
+        )
+    return FORMATS[TensorFormat(number).name]
+
+
+def row_of(format: Format) -> Row:
+    """The rules of a format. One that the user defined has only its rank."""
+    return format._row if isinstance(format, NamedFormat) else Row(format.name, format._order, format._axes)

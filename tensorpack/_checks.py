@@ -1,0 +1,45 @@
+"""Small checks and wordings that several validators share."""
+
+import operator
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+from ._errors import LayoutError
+
+Shape: TypeAlias = tuple[int, ...]
+
+# Sizes stay far enough below 2**63 that offsets in nibbles and sums of two sizes fit as well.
+MAX_BYTES = 1 << 60
+MAX_RANK = 32
+
+
+def whole_number(value: Any) -> int | None:
+    """`value` as an int, or None if it is no integer. A bool is none."""
+    try:
+        return None if isinstance(value, bool) else operator.index(value)
+    except TypeError:
+        return None
+
+
+def checked_shape(shape: Any) -> Shape:
+    try:
+        sizes = [whole_number(size) for size in shape]
+    except TypeError:
+        sizes = [whole_number(shape)]
+    checked = tuple(size for size in sizes if size is not None)
+    if len(checked) < len(sizes) or isinstance(shape, str | bytes | set | dict):
+        raise LayoutError(f"A shape is a sequence of whole numbers, such as (1, 3, 224, 224), but got {shape!r}.")
+    if any(size < 0 for size in checked):
+        raise LayoutError(
+            f"Shape {checked} has a negative size. -1 marks a dynamic axis: pass the size that this tensor has, "
+            "as context.get_tensor_shape gives it once the input shapes are set."
+        )
+    if len(checked) > MAX_RANK:
+        raise LayoutError(f"A shape has at most {MAX_RANK} axes, but got {len(checked)}. Merge the leading ones.")
+    return checked
+
+
+def either(words: Iterable[str]) -> str:
+    """As in "a, b or c"."""
+    *first, last = words
+    return f"{', '.join(first)} or {last}" if first else last

@@ -1,0 +1,219 @@
+"""`Layout`: a format bound to a shape and a dtype."""
+
+import functools
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _rules
+from ._arrays import Array, aligned_empty
+from ._catalog import NamedFormat, resolve_format, row_of
+from ._checks import MAX_BYTES, Shape, checked_shape, whole_number
+from ._dtypes import DType, is_four_bit, is_swapped, resolve_dtype
+from ._errors import LayoutError
+from ._format import VENDOR_ORDER, Arrangement, Format
+
+
+class Level(NamedTuple):
+    """One axis of the storage. Logical index i along `axis` lies at (i // block % extent) * stride."""
+
+    axis: int
+    block: int
+    extent: int
+    stride: int  # in bytes; in elements for the 4-bit types
+
+
+def axis_letters(format: Format, rank: int) -> dict[str, int]:
+    """The logical axis that each letter means. N is the axis before a format's own; LINEAR borrows the usual ones."""
+    letters = format._axes or (VENDOR_ORDER if rank >= 5 else "CHW")
+    letters = letters if "N" in letters else "N" + letters
+    return dict(zip(reversed(letters), reversed(range(rank)), strict=False))
+
+
+def _checked_pitch(pitch: object, letters: Mapping[str, int], rank: int) -> dict[int, int]:
+    if pitch is None:
+        return {}
+    if not isinstance(pitch, Mapping):
+        raise LayoutError(f'pitch is {pitch!r}. Pass a mapping from axis to bytes, such as {{"H": 2048}}.')
+    checked = {}
+    for key, value in pitch.items():
+        axis, stride = letters.get(key, whole_number(key)), whole_number(value)
+        if axis is None or not 0 <= axis < rank:
+            raise LayoutError(f"pitch names the axis {key!r}, but this layout's are {', '.join(reversed([*letters]))}.")
+        if stride is None or stride < 0:
+            raise LayoutError(f"pitch[{key!r}] is {value!r}. Pass the stride as a whole number of bytes.")
+        checked[axis] = stride
+    return checked
+
+
+def _lay_out(
+    arrangement: Arrangement, letters: Mapping[str, int], shape: Shape, itemsize: int, pitch: Mapping[int, int]
+) -> tuple[tuple[Level, ...], int]:
+    """The levels, outermost first, and the size in bytes."""
+    terms = [(letters[term.letter], term.size) for term in arrangement.terms]
+    leading = len(shape) - len({axis for axis, _ in terms})
+    terms[:0] = [(axis, None) for axis in range(leading)]
+    names = {axis: letter for letter, axis in letters.items()}
+
+    levels = []
+    blocks = [1] * len(shape)
+    size = itemsize
+    for axis, extent in reversed(terms):
+        if extent is None:
+            name = names.get(axis, f"axis {axis}")
+            extent = _round_up(shape[axis], math.lcm(blocks[axis], arrangement.multiple.get(name, 1))) // blocks[axis]
+            if pitch.get(axis, size) < size:
+                raise LayoutError(
+                    f"The pitch of {name} is {pitch[axis]} bytes, but one step along it holds {size}. "
+                    f"Pass at least {size}; a pitch counts bytes, not elements."
+                )
+            size = pitch.get(axis, _round_up(size, arrangement.align.get(name, 1)))
+            if size % itemsize:
+                raise LayoutError(
+                    f"The stride of {name} comes to {size} bytes. "
+                    f"Give a pitch or alignment that is a multiple of the element's {itemsize}."
+                )
+        levels.append(Level(axis, blocks[axis], extent, size))
+        blocks[axis] *= extent
+        size *= extent
+    return tuple(reversed(levels)), size
+
+
+def _round_up(number: int, multiple: int) -> int:
+    return number + -number % multiple
+
+
+class Layout:
+    """A format bound to a logical, unpadded shape and a dtype. Immutable, hashable and picklable.
+
+    `dla` ("orin" or "xavier") applies DLA's limits and row alignment. `pitch={"H": 2048}` sets a stride in bytes.
+    `strict=False` lifts the vendor's dtype and size rules.
+
+        >>> layout = Layout("chw32", (1, 70, 8, 8), "int8")
+        >>> layout.storage_shape, layout.nbytes
+        ((1, 3, 8, 8, 32), 6144)
+    """
+
+    __module__ = "tensorpack"
+    __slots__ = ("_dla", "_dtype", "_format", "_hash", "_levels", "_nbytes", "_pitch", "_shape", "_strict")
+
+    def __init__(
+        self,
+        format: object,
+        shape: Iterable[int],
+        dtype: object,
+        *,
+        dla: str | None = None,
+        pitch: Mapping[Any, int] | None = None,
+        strict: bool = True,
+    ) -> None:
+        self._format = resolve_format(format)
+        self._shape = checked_shape(shape)
+        self._dtype = resolve_dtype(dtype)
+        self._dla = _rules.checked_dla(dla)
+        self._strict = bool(strict)
+        if is_swapped(self._dtype):
+            raise LayoutError(f"Packed data has this machine's byte order, but the dtype is {self._dtype.str}.")
+        row = row_of(self._format)
+        _rules.check_structure(row, self._shape, self._dtype)
+        if strict:
+            _rules.check_dtype(row, self._dtype, self._dla)
+            _rules.check_dla_limits(row, self._shape, self._dla)
+
+        letters = axis_letters(self._format, len(self._shape))
+        self._pitch = _checked_pitch(pitch, letters, len(self._shape))
+        if self._pitch and is_four_bit(self._dtype):
+            raise LayoutError(f"{self._dtype} is stored two to a byte without gaps. Leave pitch out.")
+        arrangement = self._format._arrangement(self._shape, self._dtype, self._dla)
+        self._levels, size = _lay_out(arrangement, letters, self._shape, self._dtype.itemsize, self._pitch)
+        # NumPy refuses a shape that overflows even where another of its axes is 0.
+        if max(size, math.prod(level.extent or 1 for level in self._levels) * self._dtype.itemsize) > MAX_BYTES:
+            raise LayoutError(f"The size of {self._describe()} overflows: the limit is 2**60 bytes. Check the shape.")
+        self._nbytes = (size + 1) // 2 if is_four_bit(self._dtype) else size
+        self._hash = hash(self._identity())
+
+    @property
+    def format(self) -> Format:
+        return self._format
+
+    @property
+    def shape(self) -> Shape:
+        """The logical shape, without padding."""
+        return self._shape
+
+    @property
+    def dtype(self) -> DType:
+        return self._dtype
+
+    @property
+    def nbytes(self) -> int:
+        """The size of a packed buffer, padding included."""
+        return self._nbytes
+
+    @property
+    def storage_shape(self) -> Shape:
+        """The vendor's C array, or flat where no C array can express the padding."""
+        flat = (self._nbytes // self._dtype.itemsize,)
+        if is_four_bit(self._dtype) or (self._levels and self._levels[-1].stride != self._dtype.itemsize):
+            return flat
+        extents = [level.extent for level in self._levels[:1]]
+        for outer, level in zip(self._levels, self._levels[1:], strict=False):
+            extent, rest = divmod(outer.stride, level.stride) if level.stride else (level.extent, outer.stride)
+            if rest:
+                return flat
+            extents.append(extent)
+        merged = row_of(self._format).merged_axes
+        return (math.prod(extents[:merged]), *extents[merged:]) if extents else ()
+
+    @property
+    def _storage_dtype(self) -> DType:
+        return np.dtype(np.uint8) if is_four_bit(self._dtype) else self._dtype
+
+    def offset(self, index: Iterable[int]) -> int:
+        """Where the element at a logical index lies, in bytes. Two 4-bit elements share a byte."""
+        try:
+            position = checked_shape(index)
+        except LayoutError:
+            position = None
+        if position is None or len(position) != len(self._shape) or any(map(int.__ge__, position, self._shape)):
+            raise LayoutError(
+                f"The index {index!r} is not in the shape {self._shape}. Pass one whole number per axis, "
+                "from 0 to one less than its size."
+            )
+        offset = sum(position[level.axis] // level.block % level.extent * level.stride for level in self._levels)
+        return offset // 2 if is_four_bit(self._dtype) else offset
+
+    def empty(self) -> Array:
+        """An uninitialised buffer of `storage_shape`, aligned to 256 bytes."""
+        return aligned_empty(self.storage_shape, self._storage_dtype)
+
+    def _describe(self) -> str:
+        return f"{self._dtype} {self._format.name} {self._shape}"
+
+    def _identity(self) -> tuple[object, ...]:
+        return self._format, self._shape, self._dtype, self._levels
+
+    def _options(self) -> dict[str, Any]:
+        """The keyword arguments that differ from their defaults."""
+        names = {axis: letter for letter, axis in axis_letters(self._format, len(self._shape)).items()}
+        options = {"dla": self._dla, "pitch": {names.get(axis, axis): size for axis, size in self._pitch.items()}}
+        return {key: value for key, value in options.items() if value} | ({} if self._strict else {"strict": False})
+
+    def _format_argument(self) -> object:
+        plain_name = isinstance(self._format, NamedFormat) and self._format._c0 is None
+        return self._format.name if plain_name else self._format
+
+    def __eq__(self, other: object) -> bool:
+        return self._identity() == other._identity() if isinstance(other, Layout) else NotImplemented
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(Layout, **self._options()), (self._format_argument(), self._shape, self._dtype)
+
+    def __repr__(self) -> str:
+        options = "".join(f", {key}={value!r}" for key, value in self._options().items())
+        return f"Layout({self._format_argument()!r}, {self._shape}, {str(self._dtype)!r}{options})"

@@ -1,0 +1,85 @@
+"""`plan` and `Plan`: a call prepared once."""
+
+from typing import Any
+
+from ._arrays import as_array
+from ._catalog import resolve_format
+from ._checks import either
+from ._conversion import Options, plain_numbers
+from ._dtypes import resolve_dtype
+from ._errors import LayoutError
+from ._layout import Layout
+from ._native.pool import checked_threads
+from ._planning.explain import explain
+from ._sides import Geometry
+from ._verbs import pack_job, repack_job
+
+_SHARED = ("dtype", "mean", "std", "scale", "zero_point", "channel_axis", "threads", "dla", "strict")
+_OF_PACK = ("axes", *_SHARED)
+_OF_REPACK = ("region", "source_scale", "source_zero_point", *_SHARED)
+
+
+class Plan:
+    """A prepared `pack` or `repack`, made by `plan`. Threads may share one, and it can be pickled."""
+
+    # Pickles hold the arguments of __init__, so those stay as they are. A plain array is (shape, strides, dtype).
+    __module__ = "tensorpack"
+    __slots__ = ("_arguments", "_call", "_threads")
+
+    def __init__(self, source: Any, to: object, options: dict[str, Any]) -> None:
+        verb, known = ("repack", _OF_REPACK) if isinstance(source, Layout) else ("pack", _OF_PACK)
+        if unknown := [name for name in options if name not in known]:
+            fix = "Pass it to each call of the plan." if unknown[0] == "out" else f"It takes {either(known)}."
+            raise LayoutError(f"A plan that follows {verb} has no option {unknown[0]}. {fix}")
+        values = Options(*map(options.get, Options._fields))
+        converts = any(value is not None for value in values)
+        rest = (
+            options.get("dtype"),
+            options.get("channel_axis"),
+            options.get("dla"),
+            options.get("strict", True),
+            converts,
+        )
+        if isinstance(source, Layout):
+            job = repack_job(source, to, options.get("region"), *rest)
+        else:
+            job = pack_job(Geometry(*source), to, options.get("axes"), *rest)
+        self._call = job.call(values if converts else ())
+        self._threads = checked_threads(options.get("threads"))
+
+        # Copies of plain types, so that later changes to the caller's objects do not reach a pickle.
+        kept = {name: value for name, value in options.items() if value is not None}
+        kept.update({name: plain_numbers(kept[name]).tolist() for name in Options._fields if name in kept})
+        if "dtype" in kept:
+            kept["dtype"] = resolve_dtype(kept["dtype"])
+        if isinstance(kept.get("region"), list):
+            kept["region"] = tuple(kept["region"])
+        self._arguments = source, to if isinstance(to, Layout) else resolve_format(to), kept
+
+    def __call__(self, buffer: Any, out: Any = None) -> Any:
+        """Runs the plan. Returns a new array, or `out`."""
+        return self._call.run(buffer, out, self._threads)
+
+    def explain(self) -> str:
+        """Names each box's kernel and tier. The wording is for people, and may change."""
+        return explain(self._call.executable.program, self._call.executable.tiers)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Plan, self._arguments
+
+    def __repr__(self) -> str:
+        source, to, _ = self._arguments
+        return f"<Plan from {source if isinstance(source, Layout) else f'{source[2]} {source[0]}'} to {to!r}>"
+
+
+def plan(source: Any, to: object, **options: Any) -> Plan:
+    """Prepares a `repack` from a `Layout`, or a `pack` of arrays with the shape, strides and dtype of an example.
+
+    >>> to_engine = plan(np.empty((1, 70, 8, 8), "float32"), "chw32", dtype="int8", scale=0.03)
+    >>> to_engine(np.ones((1, 70, 8, 8), "float32")).shape
+    (1, 3, 8, 8, 32)
+    """
+    if not isinstance(source, Layout):
+        example = as_array(source)
+        source = example.shape, example.strides, example.dtype
+    return Plan(source, to, options)

@@ -1,0 +1,95 @@
+"""What a call accepts as each buffer, and what it says of one that does not fit."""
+
+import math
+
+import numpy as np
+
+from ._arrays import Array, as_array
+from ._catalog import DLA_ROW_BYTES
+from ._checks import Shape
+from ._dtypes import DType, is_four_bit
+from ._errors import BufferSizeError, LayoutError
+from ._layout import Layout
+from ._native.call import Port
+
+
+def is_raw(dtype: DType) -> bool:
+    """Whether this is how bytes, a bytearray, an mmap or a ctypes buffer shows itself."""
+    return dtype.itemsize == 1 and dtype.type in (np.uint8, np.bytes_, np.void)
+
+
+def _size_hint(layout: Layout, size: int) -> str:
+    elements = math.prod(layout.shape)
+    if is_four_bit(layout.dtype) and size == elements:
+        return ": that is one byte per value, but 4-bit values are stored two to a byte."
+    if size == elements * layout.dtype.itemsize:
+        only_rows = elements == math.prod(level.extent for level in layout._levels)
+        return f": that is the size without {'row ' if only_rows else ''}padding."
+    for chip in DLA_ROW_BYTES if not layout._pitch else ():
+        if Layout(layout.format, layout.shape, layout.dtype, dla=chip, strict=False).nbytes == size:
+            return f': that is the size with dla="{chip}".'
+    if layout.nbytes and size > layout.nbytes and size % layout.nbytes == 0:
+        return f": that is {size // layout.nbytes} times as much. Check the batch size and the dtype."
+    return ". Check the format, shape and dtype."
+
+
+class PackedPort(Port):
+    def __init__(self, layout: Layout, role: str) -> None:
+        super().__init__(layout.storage_shape, layout._storage_dtype)
+        self.layout, self.role = layout, role
+
+    def adapt(self, value: object) -> Array:
+        layout, role = self.layout, self.role
+        array = as_array(value, for_writing=role == "out")
+        if array.dtype != self.dtype and not is_raw(array.dtype):
+            raise LayoutError(
+                f"The {role} has dtype {array.dtype}, but {layout._describe()} needs {self.dtype} or raw bytes. "
+                'If its bytes are right, pass it as .view("uint8").'
+            )
+        if not array.flags.c_contiguous:
+            fix = "Pass layout.empty()" if role == "out" else "Pass np.ascontiguousarray(buffer)"
+            raise LayoutError(
+                f"The {role} is not C-contiguous (shape {array.shape}, strides {array.strides}), as a packed buffer "
+                f"must be. {fix}, or describe its row stride with Layout(..., pitch=)."
+            )
+        if array.nbytes != layout.nbytes:
+            trim = f' To use only its start, pass memoryview(b).cast("B")[:{layout.nbytes}].'
+            raise BufferSizeError(
+                f"Expected {layout.nbytes} bytes{' in out' if role == 'out' else ''} for {layout._describe()}, "
+                f"got {array.nbytes}{_size_hint(layout, array.nbytes)}{trim if array.nbytes > layout.nbytes else ''}"
+            )
+        return array.view(np.uint8) if is_raw(array.dtype) else array
+
+
+class PlainPort(Port):
+    def __init__(self, shape: Shape, dtype: DType, strides: tuple[int, ...]) -> None:
+        super().__init__(shape, dtype, strides)
+        self.steps = strides
+
+    def adapt(self, value: object) -> Array:
+        array = as_array(value)
+        alike = array.shape == self.shape and array.dtype == self.dtype
+        steps = zip(array.shape, array.strides, self.steps, strict=True)
+        if not alike or (array.size and any(size > 1 and given != made for size, given, made in steps)):
+            raise LayoutError(
+                f"This plan is for arrays of shape {self.shape}, strides {self.steps} and dtype {self.dtype}, but got "
+                f"{array.shape}, {array.strides} and {array.dtype}. Make another plan, or call pack."
+            )
+        return array
+
+
+def check_distinct_elements(out: Array) -> None:
+    """Two indices differ first along some axis; shifted to the origin, they fall in these two slices."""
+    if out.flags.c_contiguous or out.flags.f_contiguous:
+        return
+    for axis in range(out.ndim):
+        rest = out[(0,) * axis]
+        try:
+            shared = np.shares_memory(rest[:1], rest[1:], max_work=100_000)  # type: ignore[arg-type,unused-ignore]
+        except RuntimeError:  # too hard to decide
+            shared = True
+        if shared:
+            raise LayoutError(
+                f"Elements of out overlap: they share memory (shape {out.shape}, strides {out.strides}). "
+                "Pass an array in which each has its own, such as np.empty gives."
+            )

@@ -1,0 +1,68 @@
+"""Enforces a catalog row's rules on a shape and a dtype."""
+
+import math
+
+from ._catalog import DLA_ROW_BYTES, ROWS, Row
+from ._checks import Shape, either
+from ._dtypes import DType, is_four_bit, name_of
+from ._errors import LayoutError
+
+_DLA_MOST_EXTENT = 8192
+_DLA_MOST_BATCH = 4096
+
+
+def checked_dla(dla: object) -> str | None:
+    if dla is None:
+        return None
+    if isinstance(dla, str) and dla.lower() in DLA_ROW_BYTES:
+        return dla.lower()
+    raise LayoutError(f"dla is {dla!r}. Pass {either([*map(repr, DLA_ROW_BYTES), 'None'])}.")
+
+
+def check_structure(row: Row, shape: Shape, dtype: DType) -> None:
+    """The rules without which the format has no meaning."""
+    rank = len(row.axes)
+    if len(shape) < rank or (len(shape) > rank and not row.leading_axes):
+        fix = "Add axes of length 1" if len(shape) < rank else "Pass the logical shape, without blocks"
+        raise LayoutError(
+            f"{row.name} needs {'at least' if row.leading_axes else 'exactly'} {rank} axes ({', '.join(row.axes)}), "
+            f"but the shape {shape} has {len(shape)}. {fix}, or pick another format."
+        )
+    if row.channels and (channels := shape[row.axes.index("C") - rank]) not in row.channels:
+        raise LayoutError(
+            f"{row.name} holds {either(map(str, row.channels))} channels, but the shape {shape} has C = {channels}. "
+            'Shapes are in the order (N, C, H, W); for an array with its channels last, pass axes="HWC" or "NHWC".'
+        )
+    if is_four_bit(dtype) and row.order:
+        raise LayoutError(f"{dtype} is stored two to a byte, in LINEAR only, but the format is {row.name}.")
+
+
+def check_dtype(row: Row, dtype: DType, dla: str | None, *, of_array: bool = False) -> None:
+    on_dla = row.dla.dtypes if dla and row.dla else ()
+    allowed = on_dla or row.dtypes
+    if allowed and name_of(dtype) not in allowed:
+        raise LayoutError(
+            f"{row.name} stores {either(allowed)}{' on DLA' if on_dla else ''}, but the "
+            f'{"array" if of_array else "dtype"} is {dtype}. Pass dtype="{allowed[0]}"'
+            f"{' to convert' if of_array else ''}, or strict=False."
+        )
+
+
+def check_dla_limits(row: Row, shape: Shape, dla: str | None) -> None:
+    if not (dla or (row.dla and row.dla.always)):
+        return
+    if row.dla is None:
+        taken = either(other.name for other in ROWS if other.dla)
+        raise LayoutError(f"DLA takes {taken}, but the format is {row.name}. Leave dla out, or pass strict=False.")
+    limits = (_DLA_MOST_EXTENT, _DLA_MOST_EXTENT, row.dla.most_channels)
+    for letter, size, most in zip("WHC", reversed(shape), limits, strict=False):
+        if not 1 <= size <= most:
+            raise LayoutError(
+                f"On DLA, {row.name} needs {letter} from 1 to {most}, but the shape {shape} has {size}. "
+                "Change the shape, or pass strict=False."
+            )
+    if (batch := math.prod(shape[:-3])) > _DLA_MOST_BATCH:
+        raise LayoutError(
+            f"On DLA, the axes before C hold at most {_DLA_MOST_BATCH} items, but the shape {shape} has {batch}. "
+            "Split the batch, or pass strict=False."
+        )

@@ -1,0 +1,155 @@
+"""What the arguments of each verb mean: from them to a `Job`. This runs only when the cache misses."""
+
+from typing import Any
+
+from . import _rules
+from ._arrays import Array
+from ._axes import checked_axes, checked_region, find_channel_axis, logical_letters
+from ._catalog import resolve_format, row_of
+from ._checks import Shape, checked_shape
+from ._dtypes import DType, check_storable, native, resolve_dtype
+from ._errors import LayoutError
+from ._format import Format
+from ._job import Job
+from ._layout import Layout
+from ._planning.program import Memory
+from ._ports import check_distinct_elements, is_raw
+from ._sides import Geometry, contiguous, packed_side, plain_side
+
+
+def _format_of(spec: object) -> Format:
+    return spec.format if isinstance(spec, Layout) else resolve_format(spec)
+
+
+def _check_dla_agrees(layout: Layout, dla: object) -> None:
+    chip = _rules.checked_dla(dla)
+    if chip is None or chip == layout._dla:
+        return
+    options = {**layout._options(), "dla": chip}
+    if layout._dla or Layout(layout.format, layout.shape, layout.dtype, **options) != layout:
+        raise LayoutError(f"dla is {dla!r}, which contradicts {layout!r}. Leave dla out, or pass it to the Layout.")
+
+
+def _target_layout(
+    to: object, shape: Shape, source: DType, dtype: object, dla: Any, strict: bool, has_options: bool
+) -> Layout:
+    wanted = None if dtype is None else resolve_dtype(dtype)
+    if isinstance(to, Layout):
+        if wanted is not None and wanted != to.dtype:
+            raise LayoutError(f"dtype is {wanted}, which contradicts {to!r}. Leave dtype out, or change the Layout.")
+        _check_dla_agrees(to, dla)
+        return to
+    if wanted is None and has_options:
+        raise LayoutError(
+            "With mean, std or a scale, the type of the result must be given. "
+            'Pass dtype=, such as "float16" or "int8", or a Layout.'
+        )
+    format = resolve_format(to)
+    if wanted is None and strict:
+        _rules.check_structure(row_of(format), shape, source)
+        _rules.check_dtype(row_of(format), source, _rules.checked_dla(dla), of_array=True)
+    return Layout(format, shape, source if wanted is None else wanted, dla=dla, strict=strict)
+
+
+def _fits_with_leading_ones(shape: Shape, full: Shape) -> bool:
+    return (1,) * (len(full) - len(shape)) + shape == full
+
+
+def pack_job(
+    array: Geometry, to: object, axes: object, dtype: object, channel_axis: object, dla: object, strict: bool,
+    has_options: bool,
+) -> Job:  # fmt: skip
+    check_storable(array.dtype)
+    format, letters, order = _format_of(to), None, list(range(len(array.shape)))
+    if named := checked_axes(axes):
+        if len(named) != len(array.shape):
+            raise LayoutError(f"axes is {named!r}, but the array has shape {array.shape}. Pass one letter per axis.")
+        letters = logical_letters(named, format)
+        order = [named.index(letter) for letter in letters]
+    shape = tuple(array.shape[axis] for axis in order)
+    layout = _target_layout(to, shape, native(array.dtype), dtype, dla, strict, has_options)
+    if not _fits_with_leading_ones(shape, layout.shape):
+        given = f"{array.shape}, or {shape} in logical order" if letters else array.shape
+        raise LayoutError(
+            f"The array has shape {given}, but the layout has {layout.shape}. "
+            'If only the order differs, name the array\'s with axes=, such as "HWC".'
+        )
+    rank = len(layout.shape)
+    places = [rank - len(order) + order.index(axis) for axis in range(len(order))]
+    source, target = plain_side(array, Memory.SOURCE, places, rank), packed_side(layout, Memory.TARGET)
+    return Job("pack", source, target, find_channel_axis(channel_axis, rank, letters, [format]), has_options)
+
+
+def _source_layout(buffer: Array | None, source: object, shape: Any, dla: Any, strict: bool) -> Layout:
+    if isinstance(source, Layout):
+        if shape is not None and checked_shape(shape) != source.shape:
+            raise LayoutError(f"shape is {shape}, which contradicts {source!r}. Leave shape out.")
+        _check_dla_agrees(source, dla)
+        return source
+    format = resolve_format(source)
+    if shape is None:
+        raise LayoutError(
+            f"A packed buffer does not tell its logical shape. Pass it, as in unpack(buffer, {format.name!r}, "
+            "(1, 3, 224, 224)), or pass a Layout."
+        )
+    assert buffer is not None
+    if is_raw(buffer.dtype) and (buffer.ndim == 1 or buffer.dtype.kind != "u"):
+        raise LayoutError(
+            f"Raw bytes carry no type. Pass Layout({format.name!r}, {shape}, dtype) in place of the format and shape."
+        )
+    return Layout(format, shape, buffer.dtype, dla=dla, strict=strict)
+
+
+def _result_geometry(shape: Shape, dtype: DType, out: Array | None) -> Geometry:
+    if out is None:
+        return contiguous(shape, native(dtype))
+    if not _fits_with_leading_ones(out.shape, shape):
+        raise LayoutError(f"out has shape {out.shape}, but the result has {shape}. Pass an array of that shape.")
+    if native(out.dtype) != native(dtype):
+        raise LayoutError(
+            f'out has dtype {out.dtype}, but the result is {dtype}. To convert, pass dtype="{out.dtype}".'
+        )
+    check_distinct_elements(out)
+    return Geometry(out.shape, out.strides, out.dtype)
+
+
+def unpack_job(
+    buffer: Array | None, out: Array | None, source: object, shape: object, axes: object, region: object,
+    dtype: object, channel_axis: object, dla: object, strict: bool, has_options: bool,
+) -> Job:  # fmt: skip
+    layout = _source_layout(buffer, source, shape, dla, strict)
+    packed = packed_side(layout, Memory.SOURCE, checked_region(region, layout.shape))
+    rank, letters = len(packed.shape), None
+    places = list(range(rank))  # the logical axis of each of the result's
+    if named := checked_axes(axes):
+        letters = logical_letters(named, layout.format)
+        if len(named) > rank or not _fits_with_leading_ones(packed.shape[rank - len(named) :], packed.shape):
+            raise LayoutError(
+                f"axes is {named!r}, but the shape is {packed.shape}. Pass one letter per axis; "
+                "only leading axes of length 1 may be left out."
+            )
+        places = [rank - len(named) + letters.index(letter) for letter in named]
+    wanted = resolve_dtype(dtype if dtype is not None else "float32" if has_options else layout.dtype)
+    result = _result_geometry(tuple(packed.shape[axis] for axis in places), wanted, out)
+
+    target = plain_side(result, Memory.TARGET, places[len(places) - len(result.shape) :], rank)
+    return Job("unpack", packed, target, find_channel_axis(channel_axis, rank, letters, [layout.format]), has_options)
+
+
+def repack_job(
+    source: object, to: object, region: object, dtype: object, channel_axis: object, dla: object, strict: bool,
+    has_options: bool,
+) -> Job:  # fmt: skip
+    if not isinstance(source, Layout):
+        raise LayoutError(
+            f"repack needs a Layout as its source, but got {source!r}. Pass Layout(format, shape, dtype)."
+        )
+    packed = packed_side(source, Memory.SOURCE, checked_region(region, source.shape))
+    layout = _target_layout(to, packed.shape, source.dtype, dtype, dla, strict, has_options)
+    if layout.shape != packed.shape:
+        raise LayoutError(
+            f"The source has shape {packed.shape}{'' if region is None else ' in the region'}, but the destination has "
+            f"{layout.shape}. Give both one logical shape, or pick a part with region=."
+        )
+    axis = find_channel_axis(channel_axis, len(packed.shape), None, [source.format, layout.format])
+    return Job("repack", packed, packed_side(layout, Memory.TARGET), axis, has_options)
