@@ -7,6 +7,7 @@ x = tensorpack.unpack(buffer, "chw32", x.shape)
 from ._api import pack, repack, unpack
 from ._errors import BufferSizeError, LayoutError, TensorpackError
 from ._format import Format, TensorFormat
+from ._image_layout import ImageLayout
 from ._layout import Layout
 from ._native.dispatch import isa
 from ._plan import Plan, plan
@@ -14,6 +15,7 @@ from ._plan import Plan, plan
 __all__ = [
     "BufferSizeError",
     "Format",
+    "ImageLayout",
     "Layout",
     "LayoutError",
     "Plan",
