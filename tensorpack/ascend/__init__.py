@@ -1,0 +1,18 @@
+"""Huawei Ascend: tensor formats, AIPP and the inputs of a model. Needs neither the toolkit nor a chip."""
+
+from ._config import AippConfig
+from ._formats import FRACTAL_NZ, FRACTAL_Z, FRACTAL_Z_3D, NC1HWC0, NC1HWC0_C04, NDC1HWC0, format
+from ._parse import parse_aipp, read_aipp
+
+__all__ = [
+    "FRACTAL_NZ",
+    "FRACTAL_Z",
+    "FRACTAL_Z_3D",
+    "NC1HWC0",
+    "NC1HWC0_C04",
+    "NDC1HWC0",
+    "AippConfig",
+    "format",
+    "parse_aipp",
+    "read_aipp",
+]

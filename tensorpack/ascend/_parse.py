@@ -1,0 +1,178 @@
+"""Reads AIPP configuration files, which are in protobuf's text format."""
+
+import codecs
+import dataclasses
+import difflib
+import functools
+import os
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._errors import LayoutError, TensorpackError
+from ._config import MODES, AippConfig
+from ._input_formats import INPUT_FORMATS
+from ._mistakes import likely_mistakes
+
+_FIELDS = {field.name: field.type for field in dataclasses.fields(AippConfig)}
+_UNSIGNED = ("related_input_rank", "max_src_image_size", "raw_rgbir_to_f16_n", "input_edge_idx")
+# The vendor declares these as repeated, to tell an omitted value from a zero.
+_AT_MOST_ONE = ("matrix_", "input_bias_", "output_bias_", "var_reci_chn_")
+_LONGEST_QUOTE = 120
+
+
+class MissingExtraError(TensorpackError, ImportError):
+    """protobuf is not installed."""
+
+
+def read_aipp(path: str | os.PathLike[str]) -> list[AippConfig]:
+    """The `aipp_op` blocks of a file, in order. Breaking a rule is an error; a likely mistake gives a warning."""
+    if isinstance(path, str) and re.search(r"aipp_op\s*{", path):
+        raise LayoutError("read_aipp takes a path, but got the text of a configuration. Pass that to parse_aipp.")
+    return _configs(Path(path).read_bytes(), f"{os.fspath(path)}, ")
+
+
+def parse_aipp(text: str | bytes) -> list[AippConfig]:
+    """As `read_aipp`, from the file's text.
+
+    >>> parse_aipp("aipp_op { aipp_mode: static  input_format: RGB888_U8  mean_chn_0: 123 }")
+    [AippConfig(aipp_mode='static', input_format='RGB888_U8', mean_chn_0=123)]
+    """
+    if not isinstance(text, str | bytes):
+        raise LayoutError(f"parse_aipp takes text, but got a {type(text).__name__}. For a file, use read_aipp.")
+    return _configs(text, "")
+
+
+def _configs(source: str | bytes, origin: str) -> list[AippConfig]:
+    blocks = _parse(_lines(source), origin).aipp_op
+    if not blocks:
+        raise LayoutError(
+            f"{origin}there is no aipp_op block. A configuration looks like aipp_op {{ aipp_mode: ... }}."
+        )
+    configs = []
+    for number, block in enumerate(blocks, 1):
+        place = f"{origin}aipp_op block {number}"
+        try:
+            configs.append(AippConfig(**{field.name: _value(field, value) for field, value in block.ListFields()}))
+        except LayoutError as error:
+            raise LayoutError(f"{place}: {error}") from None
+        for mistake in likely_mistakes(configs[-1]):
+            warnings.warn(f"{place}: {mistake}", stacklevel=3)
+    return configs
+
+
+def _decode(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return data.decode("utf-32", "replace")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace")
+    # Without a mark, UTF-16 shows in the zero halves of its ASCII characters.
+    even_zeros, odd_zeros = data[::2].count(0), data[1::2].count(0)
+    if max(even_zeros, odd_zeros) > len(data) // 8:
+        return data.decode("utf-16-be" if even_zeros > odd_zeros else "utf-16-le", "replace")
+    return "".join(map(_decode_line, data.splitlines(keepends=True)))
+
+
+def _decode_line(line: bytes) -> str:
+    """Line by line, because a file that several editors saved can mix encodings."""
+    for encoding in ("utf-8", "gb18030"):
+        try:
+            return line.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+    return line.decode("latin-1")
+
+
+def _lines(source: str | bytes) -> list[str]:
+    text = source if isinstance(source, str) else _decode(source)
+    # Files that were joined have a byte order mark at the start of each.
+    return [line.lstrip("\ufeff") for line in re.split(r"\r\n|\r|\n", text.rstrip())]
+
+
+def _parse(lines: list[str], origin: str) -> Any:
+    message = _file_type()()
+    from google.protobuf import text_format
+
+    try:
+        return text_format.ParseLines(lines, message)
+    except text_format.ParseError as error:
+        number = min(error.GetLine() or len(lines), len(lines))
+        line = lines[number - 1].strip()
+        quote = line if len(line) <= _LONGEST_QUOTE else line[:_LONGEST_QUOTE] + "..."
+        raise LayoutError(f"{origin}line {number}: cannot read {quote!r}. {_reason(str(error), line)}") from None
+
+
+def _reason(complaint: str, line: str) -> str:
+    """protobuf's complaint without its position, or better words where we have them."""
+    if unknown := re.search(r'"(\w+)" has no field named "(\w+)"', complaint):
+        block, name = unknown.groups()
+        fields = _file_type().DESCRIPTOR.file.message_types_by_name[block].fields_by_name
+        if name in _FIELDS and block == "file":
+            return f"{name} belongs inside aipp_op {{ }}."
+        close = difflib.get_close_matches(name.lower(), list(fields), n=1)
+        return f"There is no field {name} here." + (f" Did you mean {close[0]}?" if close else "")
+    if '"InputFormat"' in complaint:
+        return f"input_format is one of {', '.join(INPUT_FORMATS)}, without quotes."
+    if '"AippMode"' in complaint:
+        return "aipp_mode is static or dynamic, without quotes."
+    if re.match(r"\s*mean_chn_\d\s*:\s*\d*\.\d", line):
+        return "mean_chn is a whole number. Put a mean with a fraction in min_chn, which is subtracted too."
+    reason = re.sub(r"^\d+:\d+ : ('.*': )?", "", complaint)[:_LONGEST_QUOTE]
+    return reason.rstrip(".") + "."
+
+
+def _value(field: Any, value: Any) -> Any:
+    if field.name.startswith(_AT_MOST_ONE):
+        if len(value) > 1:
+            raise LayoutError(f"{field.name} is given {len(value)} times. Keep one.")
+        value = value[0]
+    # The shortest decimal for the same float32, so that 103.53 reads back as it was written.
+    return float(str(np.float32(value))) if isinstance(value, float) else value
+
+
+@functools.cache
+def _file_type() -> Any:
+    """The message class of a whole file. It is built here, so that no generated code ties us to one protobuf."""
+    try:
+        from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+    except ImportError as error:
+        raise MissingExtraError(
+            'Reading an AIPP file needs protobuf, which is in the "aipp" extra. Run: pip install "protobuf>=4.22"'
+        ) from error
+
+    schema = descriptor_pb2.FileDescriptorProto(name="aipp.proto", syntax="proto3")
+    enums = {
+        "AippMode": {mode: number for number, mode in enumerate(MODES)},
+        "InputFormat": {"UNDEFINED": 0} | {format.name: format.number for format in INPUT_FORMATS.values()},
+        "MultiShapeMode": {"batch": 0, "resolution": 1},
+    }
+    for name, values in enums.items():
+        schema.enum_type.add(name=name, value=[{"name": word, "number": number} for word, number in values.items()])
+    messages = {
+        "aipp_op": {name: _declaration(name) for name in _FIELDS},
+        "multi_shape_op": {"mode": "MultiShapeMode", "related_input_rank": "uint32", "batch_list": "repeated uint32"},
+        "file": {"aipp_op": "repeated aipp_op", "multi_shape_op": "repeated multi_shape_op"},
+    }
+    for name, declarations in messages.items():
+        fields = schema.message_type.add(name=name).field
+        for number, (field, declaration) in enumerate(declarations.items(), 1):
+            repeated, _, kind = declaration.rpartition(" ")
+            if kind in enums or kind in messages:
+                typed = {"type": "TYPE_ENUM" if kind in enums else "TYPE_MESSAGE", "type_name": f".{kind}"}
+            else:
+                typed = {"type": f"TYPE_{kind.upper()}"}
+            fields.add(name=field, number=number, label="LABEL_REPEATED" if repeated else "LABEL_OPTIONAL", **typed)
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(schema)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("file"))
+
+
+def _declaration(name: str) -> str:
+    """The type of a field of `aipp_op`, as a .proto file would write it."""
+    enums = {"aipp_mode": "AippMode", "input_format": "InputFormat"}
+    scalars: dict[object, str] = {bool: "bool", float: "float", str: "string"}
+    kind = enums.get(name) or scalars.get(_FIELDS[name]) or ("uint32" if name in _UNSIGNED else "int32")
+    return f"repeated {kind}" if name.startswith(_AT_MOST_ONE) or name == "input_edge_idx" else kind
