@@ -1,0 +1,19 @@
+"""ggml's types: their traits, block codecs and interleaved layouts, and its pool of tensors."""
+
+from ._codecs import dequantize, quantize
+from ._context import Context
+from ._interleave import deinterleave, interleave
+from ._pool import ObjectType
+from ._tensor import Tensor
+from ._types import traits
+
+__all__ = [
+    "Context",
+    "ObjectType",
+    "Tensor",
+    "deinterleave",
+    "dequantize",
+    "interleave",
+    "quantize",
+    "traits",
+]

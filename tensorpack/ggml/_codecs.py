@@ -1,0 +1,89 @@
+"""`quantize` and `dequantize`."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._arrays import Array, aligned_empty
+from .._dtypes import name_of, resolve_dtype
+from .._errors import LayoutError
+from ._buffers import as_blocks, as_rows, checked_out
+from ._native.codecs import convert
+from ._types import BY_DTYPE, TypeTraits, current_type, has_encoder, row_bytes
+
+_FLOATS = ("float32", "float16", "bfloat16")
+# What one value costs the thread pool: the bytes that a copy would move in the same time.
+_COST, _SEARCH_COST = 8, 64
+
+
+def quantize(x: Any, type: Any, *, out: Any = None, threads: int | None = None) -> Array:
+    """Encodes the rows (the last axis) of a float array as blocks of a ggml type.
+
+    As in the `gguf` package, the result is `uint8` with each row's bytes on the last axis; a type that NumPy has
+    keeps its shape and gets that dtype.
+
+    >>> quantize(np.ones((4, 512), np.float32), "q4_K").shape
+    (4, 288)
+    """
+    kind = current_type(type)
+    if not has_encoder(kind):
+        raise LayoutError(
+            f"Quantizing to {kind.type_name} is not supported: it needs a search of ggml's lookup grids. "
+            "Use q2_K or q3_K for a similar size, or llama.cpp's llama-quantize. dequantize does read this type."
+        )
+    values = as_rows(x)
+    if name_of(values.dtype) not in (*_FLOATS, "float64"):
+        raise LayoutError(
+            f"quantize takes float32, float16, bfloat16 or float64, but the array is {values.dtype}. "
+            'Convert it first, as with x.astype("float32").'
+        )
+    source_kind = BY_DTYPE[name_of(values.dtype)]
+    dtype = np.dtype("uint8" if kind._dtype in (None, "bfloat16") else kind._dtype)
+    shape = (*values.shape[:-1], row_bytes(kind, values.shape[-1]) // dtype.itemsize)
+    target = aligned_empty(shape, dtype) if out is None else checked_out(out, values, shape, dtype, packed=True)
+
+    limits, unfit = kind._limits, None
+    if out is not None and limits is not None:
+        # Look before writing, so that an error leaves `out` as it was.
+        unfit = convert(values, source_kind, None, kind, limits, _COST, threads)
+        limits = None
+    if unfit is None:
+        unfit = convert(values, source_kind, target, kind, limits, _SEARCH_COST if kind._searched else _COST, threads)
+    if unfit is not None:
+        raise _unfit_error(values, unfit, kind)
+    return target if out is None else out
+
+
+def _unfit_error(values: Array, flat_index: int, kind: TypeTraits) -> LayoutError:
+    index = tuple(int(i) for i in np.unravel_index(flat_index, values.shape))
+    value = float(values[index])
+    if not math.isfinite(value):
+        return LayoutError(
+            f"The value at index {index} is {'NaN' if math.isnan(value) else value}, and {kind.type_name} holds only "
+            "finite numbers. Replace it, as with np.nan_to_num, or keep this tensor as f32 or bf16."
+        )
+    room = f"the scale of its {kind.type_name} block" if kind.is_quantized else kind.type_name
+    return LayoutError(
+        f"The value at index {index} is {value:g}, which is too large for {room}. "
+        "Clip or rescale the values, or keep this tensor as f32 or bf16."
+    )
+
+
+def dequantize(data: Any, type: Any, *, dtype: Any = "float32", out: Any = None, threads: int | None = None) -> Array:
+    """Decodes rows of blocks (the last axis) to float32, float16 or bfloat16. Any bytes decode.
+
+    >>> dequantize(np.zeros((4, 288), np.uint8), "q4_K").shape
+    (4, 512)
+    """
+    kind = current_type(type)
+    blocks = as_blocks(data, kind)
+    dtype = resolve_dtype(dtype)
+    if name_of(dtype) not in _FLOATS or not dtype.isnative:
+        raise LayoutError(
+            f"dequantize gives float32, float16 or bfloat16, not {dtype}. Convert its result with astype."
+        )
+    shape = (*blocks.shape[:-1], blocks.shape[-1] * blocks.itemsize // kind.type_size * kind.blck_size)
+    target = aligned_empty(shape, dtype) if out is None else checked_out(out, blocks, shape, dtype, packed=False)
+    convert(blocks, kind, target, BY_DTYPE[name_of(dtype)], None, _COST, threads)
+    return target if out is None else out

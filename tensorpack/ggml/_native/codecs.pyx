@@ -1,0 +1,204 @@
+"""Converts an array from one ggml type to another, a strip at a time, by way of float32.
+
+Quantizing starts from a float type and dequantizing ends in one, so both are this one loop.
+"""
+
+cimport numpy as cnp
+from libc.stdint cimport uint8_t, uintptr_t
+from libc.string cimport memcpy
+from libcpp.atomic cimport atomic
+
+from tensorpack._native cimport pool
+from tensorpack._native.dispatch cimport isa
+from tensorpack.ggml._native cimport fp4, grid_types, low_bit, q8_k
+from tensorpack.ggml._native.scalar cimport first_extreme, isinf, read_half
+from tensorpack.ggml._native.source cimport Source, fetch, source_of
+from tensorpack.ggml._native.table cimport TpCodec, TpGgmlKernels
+
+cnp.import_array()
+
+
+cdef extern from "simd/tiers.h":
+    const TpGgmlKernels* tp_ggml_kernels(const char* tier)
+
+cdef enum:
+    STRIP = 2048  # values: a whole number of every type's blocks, and of the encoders' batches
+    STRIP_BYTES = 8 * STRIP  # in the widest type
+    MAX_HALVES = 2
+
+cdef struct Type:
+    TpCodec codec
+    Py_ssize_t block_values, block_bytes
+    bint is_float32
+
+# What the target type can take: see _types.Limits.
+cdef struct Limits:
+    bint apply
+    float surely_fits, least, greatest
+    int half_count
+    int[MAX_HALVES] halves
+
+cdef struct Job:
+    const TpGgmlKernels* kernels
+    Source source
+    Type source_type, target_type
+    Limits limits
+    uint8_t* target  # NULL only checks
+    Py_ssize_t count  # of values
+    bint same_type
+    atomic[Py_ssize_t]* first_unfit  # `count` while there is none
+
+
+cdef const TpGgmlKernels* kernels() except NULL:
+    return tp_ggml_kernels(isa().encode())
+
+
+cdef TpCodec find_codec(str name) except *:
+    if name == "q8_K":
+        return TpCodec(q8_k.decode_q8_k, q8_k.encode_q8_k)
+    if name == "q1_0":
+        return TpCodec(low_bit.decode_q1_0, low_bit.encode_q1_0)
+    if name == "q2_0":
+        return TpCodec(low_bit.decode_q2_0, low_bit.encode_q2_0)
+    if name == "tq1_0":
+        return TpCodec(low_bit.decode_tq1_0, low_bit.encode_tq1_0)
+    if name == "tq2_0":
+        return TpCodec(low_bit.decode_tq2_0, low_bit.encode_tq2_0)
+    if name == "mxfp4":
+        return TpCodec(fp4.decode_mxfp4, fp4.encode_mxfp4)
+    if name == "nvfp4":
+        return TpCodec(fp4.decode_nvfp4, fp4.encode_nvfp4)
+    if name == "iq1_s":
+        return TpCodec(grid_types.decode_iq1_s, NULL)
+    if name == "iq1_m":
+        return TpCodec(grid_types.decode_iq1_m, NULL)
+    if name == "iq2_xxs":
+        return TpCodec(grid_types.decode_iq2_xxs, NULL)
+    if name == "iq2_xs":
+        return TpCodec(grid_types.decode_iq2_xs, NULL)
+    if name == "iq2_s":
+        return TpCodec(grid_types.decode_iq2_s, NULL)
+    if name == "iq3_xxs":
+        return TpCodec(grid_types.decode_iq3_xxs, NULL)
+    if name == "iq3_s":
+        return TpCodec(grid_types.decode_iq3_s, NULL)
+    return kernels().codec(name.encode())
+
+
+cdef Type describe(traits) except *:
+    return Type(find_codec(traits.type_name), traits.blck_size, traits.type_size, traits.type_name == "f32")
+
+
+cdef Limits describe_limits(given) except *:
+    cdef Limits limits
+    limits.apply = given is not None
+    if limits.apply:
+        limits.surely_fits, limits.least, limits.greatest = given.surely_fits, given.least, given.greatest
+        limits.half_count = min(len(given.halves), MAX_HALVES)
+        for i in range(limits.half_count):
+            limits.halves[i] = given.halves[i]
+    return limits
+
+
+cdef inline Py_ssize_t bytes_for(const Type* type, Py_ssize_t values) noexcept nogil:
+    return values // type.block_values * type.block_bytes
+
+
+cdef inline bint holds_floats(const Type* type, const uint8_t* address) noexcept nogil:
+    return type.is_float32 and <uintptr_t>address % sizeof(float) == 0
+
+
+cdef Py_ssize_t find_overflow(const Job* job, const float* values, Py_ssize_t count) noexcept nogil:
+    """Encodes the whole blocks on trial. Finds the greatest value of the first with an infinite half, else `count`."""
+    cdef uint8_t[STRIP_BYTES] trial
+    cdef Py_ssize_t block, size = job.target_type.block_values
+    cdef int i
+    job.target_type.codec.encode(values, trial, count // size)
+    for block in range(count // size):
+        for i in range(job.limits.half_count):
+            if isinf(read_half(&trial[block * job.target_type.block_bytes + job.limits.halves[i]])):
+                return block * size + first_extreme(values + block * size, size)
+    return count
+
+
+cdef Py_ssize_t find_unfit(const Job* job, const float* values, Py_ssize_t count) noexcept nogil:
+    """The first value that the target type cannot take, or `count`."""
+    cdef Py_ssize_t in_range = 0
+    if not job.limits.apply or job.kernels.all_within(values, count, job.limits.surely_fits):
+        return count
+    while in_range < count and job.limits.least <= values[in_range] <= job.limits.greatest:
+        in_range += 1
+    return find_overflow(job, values, in_range) if job.limits.half_count else in_range
+
+
+cdef void report_unfit(const Job* job, Py_ssize_t index) noexcept nogil:
+    cdef Py_ssize_t known = job.first_unfit.load()
+    while index < known and not job.first_unfit.compare_exchange_weak(known, index):
+        pass
+
+
+cdef void convert_strip(const Job* job, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+    cdef uint8_t[STRIP_BYTES] gathered
+    cdef float[STRIP] staged
+    cdef const Type* source_type = &job.source_type
+    cdef const Type* target_type = &job.target_type
+    cdef const uint8_t* source = fetch(
+        &job.source, bytes_for(source_type, first), bytes_for(source_type, count), gathered
+    )
+    cdef uint8_t* target = job.target + bytes_for(target_type, first) if job.target else <uint8_t*>NULL
+    cdef const float* values = staged
+
+    if target and job.same_type:
+        memcpy(target, source, bytes_for(source_type, count))
+        return
+    if target and holds_floats(target_type, target):
+        source_type.codec.decode(source, <float*>target, count // source_type.block_values)
+        return
+    if holds_floats(source_type, source):
+        values = <const float*>source
+    else:
+        source_type.codec.decode(source, staged, count // source_type.block_values)
+    cdef Py_ssize_t unfit = find_unfit(job, values, count)
+    if unfit < count:
+        report_unfit(job, first + unfit)
+    elif target:
+        target_type.codec.encode(values, target, count // target_type.block_values)
+
+
+cdef void convert_strips(void* context, Py_ssize_t first, Py_ssize_t last, int _worker) noexcept nogil:
+    cdef const Job* job = <const Job*>context
+    cdef Py_ssize_t strip
+    for strip in range(first, last):
+        if strip * STRIP > job.first_unfit.load():
+            return
+        convert_strip(job, strip * STRIP, min(STRIP, job.count - strip * STRIP))
+
+
+def convert(cnp.ndarray source not None, source_type, cnp.ndarray target, target_type, limits, int cost, threads):
+    """Fills `target`, a C-contiguous array; with None for that, only checks the values.
+
+    Returns the flat index of the first value outside `limits`, or None. `cost` is the pool's, for one value.
+    """
+    cdef atomic[Py_ssize_t] first_unfit
+    cdef Job job
+    job.kernels = kernels()
+    job.source = source_of(source)
+    job.source_type, job.target_type = describe(source_type), describe(target_type)
+    job.limits = describe_limits(limits)
+    job.same_type = source_type is target_type
+    job.target = <uint8_t*>NULL if target is None else <uint8_t*>cnp.PyArray_DATA(target)
+    job.count = cnp.PyArray_NBYTES(source) // job.source_type.block_bytes * job.source_type.block_values
+    job.first_unfit = &first_unfit
+    first_unfit.store(job.count)
+    if not job.source_type.codec.decode or not job.target_type.codec.encode:
+        raise ValueError(f"There is no kernel from {source_type.type_name} to {target_type.type_name}.")
+    if target is not None and not (
+        cnp.PyArray_IS_C_CONTIGUOUS(target)
+        and cnp.PyArray_ISWRITEABLE(target)
+        and cnp.PyArray_NBYTES(target) == bytes_for(&job.target_type, job.count)
+    ):
+        raise ValueError("The target is not a writable run of the right number of bytes.")
+
+    cdef Py_ssize_t total_cost = job.count * cost
+    pool.run(convert_strips, &job, (job.count + STRIP - 1) // STRIP, total_cost, pool.thread_count(threads, total_cost))
+    return first_unfit.load() if first_unfit.load() < job.count else None
