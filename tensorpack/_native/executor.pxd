@@ -10,7 +10,7 @@ cdef enum:
 
 # As in _planning/program.py.
 cdef enum Memory:
-    TARGET, SOURCE, SCRATCH, TABLE, STATUS, SECOND_SOURCE, THIRD_SOURCE, MEMORIES
+    TARGET, SOURCE, SCRATCH, TABLE, STATUS, SECOND_SOURCE, THIRD_SOURCE, CONSTANTS, MEMORIES
 
 cdef struct Step:
     tp_kernel kernel
@@ -41,6 +41,7 @@ cdef class Executable:
     cdef Code code
     cdef Py_ssize_t tiles, scratch_bytes, cost
     cdef bint serial
+    cdef bytes constants
     cdef readonly object program
     cdef readonly list tiers
 

@@ -1,6 +1,7 @@
 """Runs a planner's program: every loop above one kernel call, on as many threads as pay."""
 
 cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING
 from libc.stdint cimport uint8_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
@@ -8,6 +9,7 @@ from libc.string cimport memcpy
 from tensorpack._native cimport numbers, pool
 from tensorpack._native.dispatch cimport isa
 from tensorpack._native.kernel cimport tp_finder, tp_loop
+from tensorpack._native.portable_images cimport image_kernel
 from tensorpack._native.portable_moves cimport move_kernel
 from tensorpack._native.portable_stages cimport Status, stage_kernel
 
@@ -104,7 +106,7 @@ cdef class Executable:
     def __cinit__(self, program):
         cdef Sweep entry
         self.program, self.tiers = program, []
-        self.scratch_bytes, self.serial = program.scratch_bytes, program.serial
+        self.scratch_bytes, self.serial, self.constants = program.scratch_bytes, program.serial, program.constants
         self.cost = min(program.cost, 1 << 62)
         tier = isa()
         for sweep in program.sweeps:
@@ -137,6 +139,8 @@ cdef class Executable:
         if not entry.kernel:
             entry.kernel = stage_kernel(step.kernel)
         if not entry.kernel:
+            entry.kernel = image_kernel(step.kernel)
+        if not entry.kernel:
             entry.kernel = move_kernel()
 
         # An operand that the kernel does not use still needs to be a pointer.
@@ -157,6 +161,7 @@ cdef class Executable:
         cdef Job job = Job(&self.code, memories, NULL, LINE + (self.scratch_bytes + LINE - 1) // LINE * LINE)
         cdef void* block = NULL
         cdef Status* found
+        memories[<int>CONSTANTS] = <uint8_t*>PyBytes_AS_STRING(self.constants)
         if self.scratch_bytes or status:
             block = malloc(workers * job.private_bytes + LINE)
             if not block:

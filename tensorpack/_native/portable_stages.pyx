@@ -16,11 +16,8 @@ cdef extern from * nogil:
     uint32_t __builtin_bswap32(uint32_t)
     uint64_t __builtin_bswap64(uint64_t)
 
-# Does `count` elements, at most BATCH.
-ctypedef void (*Batch)(const tp_box*, uint8_t*, const uint8_t*, const uint8_t*, uint8_t*, Py_ssize_t) noexcept nogil
 
-
-cdef inline void _in_batches(
+cdef void in_batches(
     Batch batch, const tp_box* box, uint8_t* target, const uint8_t* source, const uint8_t* second, uint8_t* third
 ) noexcept nogil:
     cdef Py_ssize_t o, m, i
@@ -33,7 +30,7 @@ cdef inline void _in_batches(
                     target + o * box.outer.target + m * box.middle.target + i * box.inner.target,
                     source + o * box.outer.source + m * box.middle.source + i * box.inner.source,
                     second + o * box.outer.second + m * box.middle.second + i * box.inner.second,
-                    third,
+                    third + o * box.outer.third + m * box.middle.third,
                     min(<Py_ssize_t>BATCH, box.inner.times - i),
                 )
                 i += BATCH
@@ -168,23 +165,23 @@ cdef void _join_batch(
 
 
 cdef void _convert(const tp_box* box, uint8_t* to, const uint8_t* source, const uint8_t* a, uint8_t* b) noexcept nogil:
-    _in_batches(_convert_batch, box, to, source, a, b)
+    in_batches(_convert_batch, box, to, source, a, b)
 
 
 cdef void _scan(const tp_box* box, uint8_t* to, const uint8_t* source, const uint8_t* a, uint8_t* b) noexcept nogil:
-    _in_batches(_scan_batch, box, to, source, a, b)
+    in_batches(_scan_batch, box, to, source, a, b)
 
 
 cdef void _swap(const tp_box* box, uint8_t* to, const uint8_t* source, const uint8_t* a, uint8_t* b) noexcept nogil:
-    _in_batches(_swap_batch, box, to, source, a, b)
+    in_batches(_swap_batch, box, to, source, a, b)
 
 
 cdef void _split(const tp_box* box, uint8_t* to, const uint8_t* source, const uint8_t* a, uint8_t* b) noexcept nogil:
-    _in_batches(_split_batch, box, to, source, a, b)
+    in_batches(_split_batch, box, to, source, a, b)
 
 
 cdef void _join(const tp_box* box, uint8_t* to, const uint8_t* source, const uint8_t* a, uint8_t* b) noexcept nogil:
-    _in_batches(_join_batch, box, to, source, a, b)
+    in_batches(_join_batch, box, to, source, a, b)
 
 
 cdef tp_kernel stage_kernel(str name) noexcept:

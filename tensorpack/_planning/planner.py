@@ -8,7 +8,7 @@ from .boxes import Box, split
 from .kernels import fill_step, padding_step
 from .program import Memory, Program, Step, Sweep
 from .routes import DIRECT, Scratch, best_route, is_slow, route_steps
-from .simplify import Space, absorb_gaps, simplify
+from .simplify import Gap, Space, absorb_gaps, simplify
 from .stages import Stage
 from .views import View, strided_view, with_end
 
@@ -47,6 +47,21 @@ def _sweeps(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Iterator
     yield single(steps + [fill_step(box, target, target.itemsize) for box in fills])
 
 
+def gap_sweeps(gaps: Sequence[Gap], target: View) -> list[Sweep]:
+    return [single([fill_step(Box((gap.offset,), gap.loops), target, gap.size) for gap in gaps])] if gaps else []
+
+
+def zero_gaps(space: Space, stages: Sequence[Stage], packed_bytes: int | None) -> tuple[Space, list[Sweep]]:
+    """Each byte of a packed target that no element reaches becomes padding, or else is zeroed by these sweeps."""
+    if packed_bytes is None:
+        return space, []
+    space, gaps = absorb_gaps(space, packed_bytes)
+    elements = math.prod(space.shape)
+    if elements % 2 and any(stage.writes_target for stage in stages):  # no nibble fills the last byte's high half
+        gaps.append(Gap(elements // 2, 1, ()))
+    return space, gap_sweeps(gaps, space.views[0])
+
+
 def plan_program(
     shape: tuple[int, ...],
     target: View,
@@ -68,13 +83,7 @@ def plan_program(
 
     table = table or strided_view(Memory.TABLE, [0] * len(shape), 0)
     space = simplify(Space(shape, (target, with_end(source, shape), table)))
-    sweeps = []
-    if packed_bytes is not None:
-        space, gaps = absorb_gaps(space, packed_bytes)
-        if gaps:
-            sweeps.append(single([fill_step(Box((gap.offset,), gap.loops), target, gap.size) for gap in gaps]))
-    if in_nibbles and elements % 2:  # no element fills the last byte's high half
-        sweeps.append(single([fill_step(Box((elements // 2,), ()), target, 1)]))
+    space, sweeps = zero_gaps(space, stages, packed_bytes)
     scratch = Scratch()
     sweeps += _sweeps(space, stages, scratch)
     cost = elements * source.itemsize + (packed_bytes or elements * target.itemsize)

@@ -15,6 +15,7 @@ class Memory(enum.IntEnum):
     STATUS = 4  # where a scan reports what it found
     SECOND_SOURCE = 5  # further planes of a source that has several
     THIRD_SOURCE = 6
+    CONSTANTS = 7  # the program's own
 
 
 class Loop(NamedTuple):
@@ -71,3 +72,4 @@ class Program(NamedTuple):
     scratch_bytes: int = 0
     cost: int = 0  # bytes read and written
     serial: bool = False  # tiles share target bytes, so they must not run at once
+    constants: bytes = b""

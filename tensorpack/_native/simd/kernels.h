@@ -1,9 +1,11 @@
 // Every SIMD kernel, by the name that the planner uses.
 #pragma once
 
+#include "colour.h"
 #include "convert.h"
 #include "copy.h"
 #include "deinterleave.h"
+#include "half_steps.h"
 #include "interleave.h"
 #include "regroup.h"
 #include "transpose.h"
@@ -22,6 +24,10 @@ tp_kernel find_kernel(const char* name, const tp_box& box) {
       {"deinterleave", pick_deinterleave},
       {"regroup", pick_regroup},
       {"convert", pick_convert},
+      {"mix_pairs", pick_colour<MixPairs>},
+      {"mix_planes", pick_colour<MixPlanes>},
+      {"average", pick_colour<Average>},
+      {"half_steps", pick_half_steps},
   };
   for (const auto& kernel : kernels)
     if (!strcmp(name, kernel.name)) return kernel.pick(box);

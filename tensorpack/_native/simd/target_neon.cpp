@@ -1,4 +1,4 @@
-#include "vec_neon.h"
+#include "more_neon.h"
 // The kernels are templates over the vector layer, so they come second.
 #include "kernels.h"
 

@@ -1,0 +1,35 @@
+// Bytes to float16 as (x - a - b) * c, with every step rounded to float16. a, b and c are the table's first rows.
+#pragma once
+
+#include "convert.h"
+
+namespace {
+
+TP_INLINE Floats rounded_to_half(Floats x) {
+  Byte halves[kFloats * Float16::kSize];
+  x.store_f16(halves);
+  return Floats::load_f16(halves);
+}
+
+// float32 has over twice the digits of float16, so rounding to it first changes nothing.
+struct HalfSteps {
+  static int rows(int options) { return options; }
+  template <class To, class Values>
+  static TP_INLINE void finish(Byte* to, FloatBlock& x, int, const Values& values) {
+    TP_EACH_VECTOR x[i] = rounded_to_half(x[i] - values(tp_row(0), i));
+    TP_EACH_VECTOR x[i] = rounded_to_half(x[i] - values(tp_row(1), i)) * values(tp_row(2), i);
+    To::store(to, x);
+  }
+};
+
+void half_steps(const tp_box* box, Byte* target, const Byte* source, const Byte* values, Byte* header) {
+  const ConvertPlane plane = plane_converter<Integer8<false>, Float16, HalfSteps>(*box);
+  const tp_loop outer = box->outer;
+  for (Index o = 0; o < outer.times; ++o)
+    plane(*box, target + o * outer.target, source + o * outer.source, values + o * outer.second,
+          load_scalar<tp_table>(header));
+}
+
+tp_kernel pick_half_steps(const tp_box&) { return half_steps; }
+
+}  // namespace
