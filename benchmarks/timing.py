@@ -13,6 +13,8 @@ import numpy as np
 import tensorpack as tp
 
 Call = Callable[[], object]
+OURS = "tensorpack"
+HOPELESS = 200  # a call this many times slower than the fastest is not worth more rounds
 BATCH_SECONDS = 0.002  # long enough for the clock, short enough to fit between two interruptions
 
 
@@ -46,6 +48,8 @@ def best_seconds(calls: Mapping[str, Call], rounds: int = 7) -> dict[str, float]
     best = dict.fromkeys(calls, math.inf)
     for _ in range(rounds):
         for name, call in calls.items():
+            if repeats[name] == 1 and HOPELESS * min(best.values()) < best[name] < math.inf:
+                continue
             if repeats[name] > 1:
                 call()  # the previous contender has pushed these buffers out of the caches
             best[name] = min(best[name], seconds_per_call(call, repeats[name]))
@@ -56,6 +60,10 @@ def times_memcpy(calls: Mapping[str, Call], bytes_moved: int, rounds: int = 7) -
     """Each call's time as a multiple of memcpy's. `bytes_moved` is bytes read plus bytes written."""
     seconds = best_seconds({"memcpy": memcpy(bytes_moved), **calls}, rounds)
     return {name: seconds[name] / seconds["memcpy"] for name in calls}
+
+
+def best_peer(ratios: dict[str, float]) -> float:
+    return min(ratio for name, ratio in ratios.items() if name != OURS)
 
 
 def machine() -> str:
