@@ -64,12 +64,11 @@ use_tools() {
 # install_variant NAME: build with the flags in the environment, and install in $builds/NAME/site.
 install_variant() {
     local folder=$builds/$1
-    mkdir -p "$folder/work"
-    rm -rf "$folder/site"
-    find "$folder/work" -name '*.py' -delete # or a module that was removed would live on
-    printf '[build]\nbuild_base=%s\n[egg_info]\negg_base=%s\n' "$folder/work" "$folder" >"$folder/setup.cfg"
-    # All variants share Cython's output, and may be built at the same time.
-    flock "$builds/cython.lock" python setup.py -q --version >/dev/null
-    DIST_EXTRA_CONFIG=$folder/setup.cfg pip install -q --no-build-isolation --no-deps --target "$folder/site" .
+    # A copy of the sources lets variants be built side by side. It keeps their times, so a rebuild is incremental.
+    mkdir -p "$folder/source/build"
+    rm -rf "$folder/site" "$folder/source/tensorpack"
+    find "$folder/source/build" -name '*.py' -delete # or a module that was removed would live on
+    tar -c --exclude '*.so' --exclude __pycache__ tensorpack setup.py pyproject.toml README.md | tar -x -C "$folder/source"
+    pip install -q --no-build-isolation --no-deps --target "$folder/site" "$folder/source"
     export PYTHONPATH=$folder/site PATH=$folder/site/bin:$PATH
 }

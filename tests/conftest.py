@@ -1,12 +1,14 @@
-"""The `tier` and `rng` fixtures, and the `--tier` option."""
+"""The `tier`, `simd_tier` and `rng` fixtures, and the options that steer them."""
 
-import importlib
+import random
 import zlib
+from collections import defaultdict
 
 import numpy as np
 import pytest
 
 import tensorpack as tp
+from tensorpack import _cache
 from tensorpack._native import dispatch
 
 pytest.register_assert_rewrite("support")
@@ -15,6 +17,7 @@ pytest.register_assert_rewrite("support")
 def pytest_addoption(parser):
     parser.addoption("--tier", help="test this SIMD tier alone, and fail if it cannot run")
     parser.addoption("--seed", type=int, default=0, help="give the property tests other random cases")
+    parser.addoption("--one-in", type=int, default=1, help="thin out the kernel tests that have many parameter sets")
 
 
 def pytest_configure(config):
@@ -35,14 +38,29 @@ def tiers_under_test(config):
 
 def pytest_generate_tests(metafunc):
     if "tier" in metafunc.fixturenames:
-        tiers = [pytest.param(tier, marks=pytest.mark.kernels) for tier in tiers_under_test(metafunc.config)]
+        left_out = ["portable"] if "simd_tier" in metafunc.fixturenames else []
+        names = [name for name in tiers_under_test(metafunc.config) if name not in left_out]
+        tiers = [pytest.param(name, marks=pytest.mark.kernels) for name in names]
         metafunc.parametrize("tier", tiers, indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    """`--one-in N` keeps a seeded sample of each kernel test's parameter sets, and never fewer than eight."""
+    families = defaultdict(list)
+    for item in items:
+        if item.get_closest_marker("kernels"):
+            families[item.nodeid.partition("[")[0]].append(item)
+    dropped = set()
+    for name, family in families.items():
+        random.Random(f"{config.getoption('seed')} {name}").shuffle(family)
+        dropped.update(family[max(8, len(family) // config.getoption("one_in")) :])
+    config.hook.pytest_deselected(items=list(dropped))
+    items[:] = [item for item in items if item not in dropped]
 
 
 def switch_to(tier):
     dispatch.select_tier(tier)
-    if importlib.util.find_spec("tensorpack._cache"):
-        importlib.import_module("tensorpack._cache").clear()
+    _cache.clear()
     assert tp.isa() == tier
 
 
@@ -53,6 +71,12 @@ def tier(request):
     switch_to(request.param)
     yield request.param
     switch_to(before)
+
+
+@pytest.fixture
+def simd_tier(tier):
+    """Like `tier`, without the portable one."""
+    return tier
 
 
 @pytest.fixture
