@@ -1,5 +1,6 @@
 """Comparing to the bit, and running a call under guard."""
 
+import re
 from contextlib import contextmanager
 
 import numpy as np
@@ -59,3 +60,11 @@ def refused(match=None, *, out=None, error=tp.LayoutError):
     with pytest.raises(error, match=match) as caught:
         yield caught
     assert out is None or (bits(out) == GARBAGE).all(), "out was written"
+
+
+def assert_fast(plan):
+    """Every box of the plan runs on a SIMD kernel that is made for it."""
+    text = plan.explain()
+    boxes = re.findall(r"^ +(\S+) \[(\w+)\]", text, re.MULTILINE)
+    assert boxes, text
+    assert not any("strided" in kernel or tier == "portable" for kernel, tier in boxes), text

@@ -1,0 +1,41 @@
+"""Every Python block in the README and the docs runs, top to bottom on each page, in an empty folder."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from support.processes import run_python
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+NOT_RUN = re.compile(r"<!-- not run: \S.*-->")
+
+
+def program_of(page):
+    """The page with all but its runnable blocks blanked, so that a traceback gives the page's line numbers."""
+    program, previous, indent, running = [], "", None, False
+    for line in page.splitlines():
+        text = line.strip()
+        is_fence = text.startswith("```")
+        if is_fence and indent is None:
+            indent, running = line.index("`"), text == "```python" and not NOT_RUN.fullmatch(previous)
+        elif is_fence:
+            indent, running = None, False
+        program.append(line[indent:] if running and not is_fence else "")
+        previous = text or previous
+    assert indent is None, "a code block is never closed"
+    return "\n".join(program)
+
+
+def test_blocks_are_found_and_skipped_as_marked():
+    page = "```python\na\n```\n<!-- not run: needs a GPU -->\n```python\nb\n```\n```sh\nc\n```\n  ```python\n  d\n  ```"
+    assert {number: line for number, line in enumerate(program_of(page).split("\n"), 1) if line} == {2: "a", 12: "d"}
+
+
+PROGRAMS = {page.relative_to(ROOT).as_posix(): program_of(page.read_text(encoding="utf-8")) for page in PAGES}
+
+
+@pytest.mark.parametrize("page", [page for page, program in PROGRAMS.items() if program.strip()])
+def test_the_examples_run(page):
+    run_python(f"exec(compile({PROGRAMS[page]!r}, {str(ROOT / page)!r}, 'exec'))")
