@@ -68,7 +68,8 @@ install_variant() {
     mkdir -p "$folder/source/build"
     rm -rf "$folder/site" "$folder/source/tensorpack"
     find "$folder/source/build" -name '*.py' -delete # or a module that was removed would live on
-    tar -c --exclude '*.so' --exclude __pycache__ tensorpack setup.py pyproject.toml README.md | tar -x -C "$folder/source"
+    tar -c --exclude '*.so' --exclude __pycache__ tensorpack $(find ./* -maxdepth 0 -type f) |
+        tar -x -C "$folder/source"
     pip install -q --no-build-isolation --no-deps --target "$folder/site" "$folder/source"
     export PYTHONPATH=$folder/site PATH=$folder/site/bin:$PATH
 }

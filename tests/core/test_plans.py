@@ -185,12 +185,14 @@ def test_nothing_keeps_the_callers_arrays_alive():
 @pytest.mark.native
 @pytest.mark.parametrize("changing", ["shape", "scale"])
 def test_the_cache_is_bounded(changing):
-    row = np.zeros((1, 1, 10_000), np.float32)
+    row = np.zeros(8000, np.float32)
 
     def blocks_after(numbers):
         for number in numbers:
-            width, scale = (number, 1) if changing == "shape" else (8, number)
-            tp.pack(row[..., :width], "chw4", dtype="int8", scale=scale)
+            if changing == "shape":
+                tp.pack(row[:number], "linear")
+            else:
+                tp.pack(row[:8], "linear", dtype="int8", scale=number)
         gc.collect()
         return sys.getallocatedblocks()
 
