@@ -29,7 +29,7 @@ def random_notation(rng, axes, x):
     aligned, pitched = rng.permutation(list(capitals * 2))[:2].tolist()
     if rng.random() < 0.3:
         notation.align[aligned] = choose(rng, (1, 8, 16, 24, 64))
-    if rng.random() < 0.3 and pitched not in notation.align:
+    if rng.random() < 0.3 and not notation.align:
         notation.pitch[pitched] = stride_of(notation, pitched, x) + x.itemsize * choose(rng, (0, 1, 5, 64))
     return notation if notation.locate(x.shape, x.itemsize)[0] < 2**20 else random_notation(rng, axes, x)
 
