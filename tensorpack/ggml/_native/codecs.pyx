@@ -13,7 +13,7 @@ from tensorpack._native.dispatch cimport isa
 from tensorpack.ggml._native cimport fp4, grid_types, low_bit, q8_k
 from tensorpack.ggml._native.scalar cimport first_extreme, isinf, read_half
 from tensorpack.ggml._native.source cimport Source, fetch, source_of
-from tensorpack.ggml._native.table cimport TpCodec, TpGgmlKernels
+from tensorpack.ggml._native.table cimport TpCodec, TpDecode, TpEncode, TpGgmlKernels
 
 cnp.import_array()
 
@@ -53,36 +53,38 @@ cdef const TpGgmlKernels* kernels() except NULL:
     return tp_ggml_kernels(isa().encode())
 
 
+cdef class ScalarCodec:
+    """A codec that is the same on every tier, as an object that a dict can hold."""
+    cdef TpCodec codec
+
+
+cdef ScalarCodec scalar(TpDecode decode, TpEncode encode):
+    cdef ScalarCodec holder = ScalarCodec()
+    holder.codec = TpCodec(decode, encode)
+    return holder
+
+
+cdef dict SCALAR_CODECS = {
+    "q8_K": scalar(q8_k.decode_q8_k, q8_k.encode_q8_k),
+    "q1_0": scalar(low_bit.decode_q1_0, low_bit.encode_q1_0),
+    "q2_0": scalar(low_bit.decode_q2_0, low_bit.encode_q2_0),
+    "tq1_0": scalar(low_bit.decode_tq1_0, low_bit.encode_tq1_0),
+    "tq2_0": scalar(low_bit.decode_tq2_0, low_bit.encode_tq2_0),
+    "mxfp4": scalar(fp4.decode_mxfp4, fp4.encode_mxfp4),
+    "nvfp4": scalar(fp4.decode_nvfp4, fp4.encode_nvfp4),
+    "iq1_s": scalar(grid_types.decode_iq1_s, NULL),
+    "iq1_m": scalar(grid_types.decode_iq1_m, NULL),
+    "iq2_xxs": scalar(grid_types.decode_iq2_xxs, NULL),
+    "iq2_xs": scalar(grid_types.decode_iq2_xs, NULL),
+    "iq2_s": scalar(grid_types.decode_iq2_s, NULL),
+    "iq3_xxs": scalar(grid_types.decode_iq3_xxs, NULL),
+    "iq3_s": scalar(grid_types.decode_iq3_s, NULL),
+}
+
+
 cdef TpCodec find_codec(str name) except *:
-    if name == "q8_K":
-        return TpCodec(q8_k.decode_q8_k, q8_k.encode_q8_k)
-    if name == "q1_0":
-        return TpCodec(low_bit.decode_q1_0, low_bit.encode_q1_0)
-    if name == "q2_0":
-        return TpCodec(low_bit.decode_q2_0, low_bit.encode_q2_0)
-    if name == "tq1_0":
-        return TpCodec(low_bit.decode_tq1_0, low_bit.encode_tq1_0)
-    if name == "tq2_0":
-        return TpCodec(low_bit.decode_tq2_0, low_bit.encode_tq2_0)
-    if name == "mxfp4":
-        return TpCodec(fp4.decode_mxfp4, fp4.encode_mxfp4)
-    if name == "nvfp4":
-        return TpCodec(fp4.decode_nvfp4, fp4.encode_nvfp4)
-    if name == "iq1_s":
-        return TpCodec(grid_types.decode_iq1_s, NULL)
-    if name == "iq1_m":
-        return TpCodec(grid_types.decode_iq1_m, NULL)
-    if name == "iq2_xxs":
-        return TpCodec(grid_types.decode_iq2_xxs, NULL)
-    if name == "iq2_xs":
-        return TpCodec(grid_types.decode_iq2_xs, NULL)
-    if name == "iq2_s":
-        return TpCodec(grid_types.decode_iq2_s, NULL)
-    if name == "iq3_xxs":
-        return TpCodec(grid_types.decode_iq3_xxs, NULL)
-    if name == "iq3_s":
-        return TpCodec(grid_types.decode_iq3_s, NULL)
-    return kernels().codec(name.encode())
+    cdef ScalarCodec found = SCALAR_CODECS.get(name)
+    return kernels().codec(name.encode()) if found is None else found.codec
 
 
 cdef Type describe(traits) except *:
