@@ -11,14 +11,17 @@ from ._image_layout import ImageLayout
 from ._layout import Layout
 from ._native.dispatch import isa
 from ._plan import Plan, plan
+from ._queue import BufferQueue, Slot
 
 __all__ = [
+    "BufferQueue",
     "BufferSizeError",
     "Format",
     "ImageLayout",
     "Layout",
     "LayoutError",
     "Plan",
+    "Slot",
     "TensorFormat",
     "TensorpackError",
     "isa",
