@@ -2,6 +2,8 @@
 
 from ._config import AippConfig
 from ._formats import FRACTAL_NZ, FRACTAL_Z, FRACTAL_Z_3D, NC1HWC0, NC1HWC0_C04, NDC1HWC0, format
+from ._input import Input
+from ._model import Model
 from ._parse import parse_aipp, read_aipp
 
 __all__ = [
@@ -12,6 +14,8 @@ __all__ = [
     "NC1HWC0_C04",
     "NDC1HWC0",
     "AippConfig",
+    "Input",
+    "Model",
     "format",
     "parse_aipp",
     "read_aipp",

@@ -9,14 +9,15 @@ import numpy as np
 
 from .._checks import whole_number
 from .._errors import LayoutError
+from .._image_formats import STANDARDS
 from ._input_formats import INPUT_FORMATS, LONGEST_SIDE, InputFormat, check_side, find_input_format
 
 MODES = ("undefined", "static", "dynamic")
 MATRIX_FIELDS = tuple(f"matrix_r{row}c{column}" for row in range(3) for column in range(3))
 PADDING_FIELDS = tuple(f"{side}_padding_size" for side in ("top", "bottom", "left", "right"))
 # The default matrices, both BT.601 narrow.
-YUV_TO_BGR = (298, 516, 0, 298, -100, -208, 298, 0, 409)
-RGB_TO_YUV = (66, 129, 25, -38, -74, 112, 112, -94, -18)
+YUV_TO_BGR = tuple(element for row in reversed(STANDARDS["bt601"].to_rgb) for element in row)
+RGB_TO_YUV = tuple(element for row in STANDARDS["bt601"].to_yuv for element in row)
 
 _RESERVED = ("resize", "support_rotation", "single_line_mode")
 _LARGEST_HALF = 65504
