@@ -47,11 +47,10 @@ def parse_aipp(text: str | bytes) -> list[AippConfig]:
 
 
 def _configs(source: str | bytes, origin: str) -> list[AippConfig]:
-    blocks = _parse(_lines(source), origin).aipp_op
+    lines = _lines(source)
+    blocks = _parse(lines, origin).aipp_op
     if not blocks:
-        raise LayoutError(
-            f"{origin}there is no aipp_op block. A configuration looks like aipp_op {{ aipp_mode: ... }}."
-        )
+        raise LayoutError(f"{origin}line {len(lines)}: the text ends with no aipp_op block. Write aipp_op {{ ... }}.")
     configs = []
     for number, block in enumerate(blocks, 1):
         place = f"{origin}aipp_op block {number}"
