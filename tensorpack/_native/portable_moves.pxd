@@ -1,4 +1,4 @@
 from tensorpack._native.kernel cimport tp_kernel
 
 
-cdef tp_kernel move_kernel() noexcept
+cdef tp_kernel move_kernel() noexcept nogil

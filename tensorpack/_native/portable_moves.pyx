@@ -50,5 +50,5 @@ cdef void _move(
         source += box.outer.source
 
 
-cdef tp_kernel move_kernel() noexcept:
+cdef tp_kernel move_kernel() noexcept nogil:
     return _move

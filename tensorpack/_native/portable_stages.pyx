@@ -3,12 +3,13 @@
 
 from libc.math cimport copysignf, fabsf
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from tensorpack._native cimport kernel as k
 from tensorpack._native cimport numbers
 from tensorpack._native.kernel cimport tp_box, tp_kernel, tp_table
 from tensorpack._native.numbers cimport BATCH
+from tensorpack._native.portable_moves cimport move_kernel
 
 
 cdef extern from * nogil:
@@ -85,6 +86,35 @@ cdef void _convert_batch(
         numbers.store_floats(target, box.target_type, x, count)
     else:
         numbers.cast(target, box.target_type, source, box.source_type, count)
+
+
+cdef void _convert_pixels(
+    const tp_box* box, uint8_t* target, const uint8_t* source, const uint8_t* values, uint8_t* header
+) noexcept nogil:
+    """The one stage whose inner loop, over the channels of a uint8 pixel, has any source stride and takes padding."""
+    cdef uint8_t[BATCH] channel
+    cdef uint8_t[4 * BATCH] converted
+    cdef tp_box uniform = box[0], scatter = box[0]
+    cdef Py_ssize_t size = box.inner.target, first, count
+    cdef uint8_t* to
+    cdef const uint8_t* pixels
+    uniform.inner.second = 0
+    scatter.outer.times = scatter.inner.times = 1
+    scatter.padding = 0
+    scatter.element, scatter.middle.source, scatter.middle.target = size, size, box.middle.target
+    for o in range(box.outer.times):
+        first = 0
+        while first < box.middle.times:
+            scatter.middle.times = count = min(<Py_ssize_t>BATCH, box.middle.times - first)
+            to = target + o * box.outer.target + first * box.middle.target
+            pixels = source + o * box.outer.source + first * box.middle.source
+            memset(to, 0, count * box.middle.target)
+            for c in range(box.inner.times):
+                for i in range(count):
+                    channel[i] = pixels[i * box.middle.source + c * box.inner.source]
+                _convert_batch(&uniform, converted, channel, values + c * box.inner.second, header, count)
+                move_kernel()(&scatter, to + c * size, converted, NULL, NULL)
+            first += count
 
 
 cdef void _scan_batch(
@@ -187,6 +217,8 @@ cdef void _join(const tp_box* box, uint8_t* to, const uint8_t* source, const uin
 cdef tp_kernel stage_kernel(str name) noexcept:
     if name == "convert":
         return _convert
+    if name == "convert_pixels":
+        return _convert_pixels
     if name == "scan":
         return _scan
     if name == "swap_bytes":

@@ -12,8 +12,12 @@ from .simplify import Gap, Space, absorb_gaps, simplify
 from .stages import Stage
 from .views import View, strided_view, with_end
 
-DIRECT_TILE_BYTES = 32 << 10
-STAGED_TILE_BYTES = 16 << 10
+# A lone kernel blocks for the caches by itself, so its tile is only a share of work for a thread. Steps that share
+# lines, or pass data through scratch, need theirs to stay in the first cache.
+LONE_TILE_BYTES = 256 << 10
+SHARED_TILE_BYTES = 16 << 10
+STAGED_TILE_BYTES = 12 << 10
+STREAMING_FROM = 16 << 20  # bytes of a target that would not stay in the last cache anyway
 _LARGEST_BLOCK = 16 << 10  # elements; keeps the scratch of one thread under 1 MiB
 
 
@@ -22,10 +26,13 @@ def single(steps: Sequence[Step]) -> Sweep:
 
 
 def _tiled(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Sweep:
-    widest = max(space.views[0].itemsize, space.views[1].itemsize)
+    sizes = space.views[0].itemsize, space.views[1].itemsize
     if not stages:
-        tile = tiles.choose_tile(space, DIRECT_TILE_BYTES // widest)
-        direct = tiles.sweep(space, tile, lambda one: route_steps(DIRECT, (), one, scratch))
+        for budget in (LONE_TILE_BYTES, SHARED_TILE_BYTES):
+            tile = tiles.choose_tile(space, budget // sizes[0])
+            direct = tiles.sweep(space, tile, lambda one: route_steps(DIRECT, (), one, scratch))
+            if all(len(steps) == 1 for steps in direct.variants):
+                break
         if not is_slow(direct.variants[0]):
             return direct
 
@@ -33,7 +40,7 @@ def _tiled(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Sweep:
         scratch.used = 0
         return route_steps(best_route(stages, one), stages, one, scratch)
 
-    return tiles.sweep(space, tiles.choose_tile(space, STAGED_TILE_BYTES // widest), steps_for)
+    return tiles.sweep(space, tiles.choose_tile(space, STAGED_TILE_BYTES // min(sizes)), steps_for)
 
 
 def _sweeps(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Iterator[Sweep]:
@@ -62,6 +69,14 @@ def zero_gaps(space: Space, stages: Sequence[Stage], packed_bytes: int | None) -
     return space, gap_sweeps(gaps, space.views[0])
 
 
+def _streaming(sweep: Sweep) -> Sweep:
+    def step_for(step: Step) -> Step:
+        streams = step.kernel == "transpose" and step.operands[0].memory is Memory.TARGET
+        return step._replace(kernel="transpose_streaming") if streams else step
+
+    return sweep._replace(variants=tuple(tuple(map(step_for, steps)) for steps in sweep.variants))
+
+
 def plan_program(
     shape: tuple[int, ...],
     target: View,
@@ -86,8 +101,10 @@ def plan_program(
     space, sweeps = zero_gaps(space, stages, packed_bytes)
     scratch = Scratch()
     sweeps += _sweeps(space, stages, scratch)
-    cost = elements * source.itemsize + (packed_bytes or elements * target.itemsize)
-    return Program(tuple(sweeps), scratch.most, cost, serial=in_nibbles)
+    written = packed_bytes or elements * target.itemsize
+    if written >= STREAMING_FROM:
+        sweeps = [_streaming(sweep) for sweep in sweeps]
+    return Program(tuple(sweeps), scratch.most, elements * source.itemsize + written, serial=in_nibbles)
 
 
 def plan_scan(shape: tuple[int, ...], source: View, stages: Sequence[Stage]) -> Program:

@@ -91,6 +91,8 @@ def _cycles(step: Step) -> float:
     calls = 30 * runs / middle.times
     if step.kernel in ("copy", "strided", "fill"):
         return calls / 4 + runs * (1.5 + (step.element + step.padding) / 24)
+    if step.kernel == "convert_pixels":
+        return 2 * calls + runs * 0.8
     if step.kernel == "regroup":
         return calls + runs * max(middle.target, abs(middle.source)) / LANE
     if step.kernel in ("interleave", "deinterleave", "transpose"):

@@ -124,7 +124,8 @@ def absorb_gaps(space: Space, nbytes: int) -> tuple[Space, list[Gap]]:
         outer = levels[position + 1 :]
         used = level.extent * level.stride
         spare = (outer[0].stride if outer else nbytes) - used
-        if spare and level.outermost and spare % level.stride == 0:
+        # Padding elements would have the gaps found so far inside them, and nothing would zero those.
+        if spare and not gaps and level.outermost and spare % level.stride == 0:
             axis = target.axes[level.axis]
             padding = axis.padding + spare // level.stride * level.block
             target = target.with_axis(level.axis, axis._replace(padding=padding))

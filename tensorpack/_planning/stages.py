@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 from .boxes import Box, normalise, split
-from .kernels import fill_step, nest, padding_step
+from .kernels import LANE, fill_step, nest, padding_step
 from .program import ONCE, Loop, Memory, Operand, Step
 from .simplify import Space
 from .views import View
 
 TABLE_ENTRY = 4  # a float32
+_PIXEL_TYPES = ("int8", "uint8", "float8_e4m3fn", "float16", "bfloat16", "float32")
 
 
 class Stage(NamedTuple):
@@ -24,6 +25,27 @@ def _inner_loop(box: Box, target: View, source: View) -> Loop:
     if box.loops and (box.loops[0].target, box.loops[0].source) == (target.itemsize, source.itemsize):
         return box.loops[0]
     return ONCE
+
+
+def _pixel_loops(stage: Stage, box: Box, itemsize: int) -> tuple[Loop, ...] | None:
+    """Byte pixels that gain padding or change order as they are converted take one kernel, and no scratch."""
+    if stage.kernel != "convert" or stage.types[0] != "uint8" or stage.types[1] not in _PIXEL_TYPES :
+        return None
+    loops = box.loops if box.loops and box.loops[0].target == itemsize else (Loop(1, itemsize), *box.loops)
+    if len(loops) < 2:
+        return None
+    channels, pixels, *outer = loops
+    size = channels.times * itemsize
+    suits = (
+        channels.times <= 4
+        and (not box.padding or box.run == size)
+        and pixels.target == size + box.padding
+        and (pixels.target == 4 * itemsize or (pixels.target, itemsize) == (LANE, 2))
+        and (channels.times - 1) * abs(channels.source) < pixels.source <= 4
+        and pixels.times >= 64
+        and not any(loop.second for loop in (pixels, *outer))
+    )
+    return nest(outer, pixels, channels) if suits else None
 
 
 def stage_steps(stage: Stage, shape: tuple[int, ...], target: View, source: View, table: View) -> list[Step]:
@@ -42,6 +64,9 @@ def stage_steps(stage: Stage, shape: tuple[int, ...], target: View, source: View
             *(view.operand(offset) for view, offset in zip((target, source, table), box.offsets, strict=True)),
             Operand(Memory.STATUS if stage.kernel == "scan" else anchor, 0),
         )
+        if pixel_loops := _pixel_loops(stage, box, target.itemsize):
+            steps.append(Step("convert_pixels", operands, pixel_loops, 1, box.padding, stage.types))
+            continue
         loops = nest(rest[1:], *rest[:1], inner)
         steps.append(Step(stage.kernel, operands, loops, source.itemsize, types=stage.types))
         if box.padding:

@@ -32,6 +32,7 @@ TP_INLINE void divide_and_store(Byte* to, FloatBlock& x, int options, const Valu
 // Each says which rows it reads, and finishes a block.
 
 struct Cast {
+  static constexpr bool kHasValues = false;
   static int rows(int) { return 0; }
   template <class To, class Values>
   static TP_INLINE void finish(Byte* to, FloatBlock& x, int, const Values&) {
@@ -40,6 +41,7 @@ struct Cast {
 };
 
 struct Rule {
+  static constexpr bool kHasValues = true;
   static int rows(int options) { return options; }
   template <class To, class Values>
   static TP_INLINE void finish(Byte* to, FloatBlock& x, int options, const Values& values) {
@@ -49,6 +51,7 @@ struct Rule {
 };
 
 struct Affine {
+  static constexpr bool kHasValues = true;
   static int rows(int) { return kShortcutRows; }
   template <class To, class Values>
   static TP_INLINE void finish(Byte* to, FloatBlock& x, int, const Values& values) {
@@ -58,6 +61,7 @@ struct Affine {
 };
 
 struct SplitReciprocal {
+  static constexpr bool kHasValues = true;
   static int rows(int options) { return options | kShortcutRows; }
   template <class To, class Values>
   static TP_INLINE void finish(Byte* to, FloatBlock& x, int options, const Values& values) {
@@ -68,6 +72,7 @@ struct SplitReciprocal {
 };
 
 struct Bracket {
+  static constexpr bool kHasValues = true;
   static int rows(int options) { return options | kShortcutRows; }
   template <class To, class Values>
   static TP_INLINE void finish(Byte* to, FloatBlock& x, int options, const Values& values) {
@@ -84,5 +89,21 @@ struct Bracket {
     To::store(to, q);
   }
 };
+
+// Calls `use` with the table's way. A shortcut that these types have no use for is ignored: the rule gives the same bits.
+template <class From, class To, class Use>
+TP_INLINE auto with_math(const tp_table& table, Use use) {
+  if (!table.options) return use(Cast());
+  if constexpr (From::kInteger && To::kSize < 4) {
+    if (table.shortcut == TP_AFFINE) return use(Affine());
+  }
+  if constexpr (From::kInteger && To::kSize > 1) {
+    if (table.shortcut == TP_SPLIT_RECIPROCAL) return use(SplitReciprocal());
+  }
+  if constexpr (To::kInteger) {
+    if (table.shortcut == TP_BRACKET) return use(Bracket());
+  }
+  return use(Rule());
+}
 
 }  // namespace

@@ -85,11 +85,13 @@ void deinterleave(const tp_box* box, Byte* target, const Byte* source, const Byt
   const Footprint block(box->middle, step, kBlock, E);
   for (Index o = 0; o < outer.times; ++o, target += outer.target, source += outer.source) {
     // The last block overlaps the one before it. One that would read too far goes through a buffer.
-    for (Index done = 0, blocks; done < pixels; done += blocks * kBlock) {
+    // So does the second, if that aligns the stores of a long run.
+    Index overlap = pixels >= 16 * kBlock ? uintptr_t(target) % V::kSize / E : 0;
+    for (Index done = 0, blocks; done < pixels; done += blocks * kBlock - overlap, overlap = 0) {
       const Index first = lesser(done, pixels - kBlock);
       const Byte* from = source + first * step;
       Byte buffer[(kBlock + 1) * kLane];
-      blocks = (pixels - first) / kBlock;
+      blocks = overlap ? 1 : (pixels - first) / kBlock;
       while (blocks > 1 && limit - from < greater<Index>((blocks - 1) * kBlock * step, 0) + way.reach)
         blocks = step > 0 ? blocks - 1 : 1;
       if (limit - from < way.reach) {

@@ -13,6 +13,7 @@ TP_INLINE Floats rounded_to_half(Floats x) {
 
 // float32 has over twice the digits of float16, so rounding to it first changes nothing.
 struct HalfSteps {
+  static constexpr bool kHasValues = true;
   static int rows(int options) { return options; }
   template <class To, class Values>
   static TP_INLINE void finish(Byte* to, FloatBlock& x, int, const Values& values) {
@@ -23,11 +24,10 @@ struct HalfSteps {
 };
 
 void half_steps(const tp_box* box, Byte* target, const Byte* source, const Byte* values, Byte* header) {
-  const ConvertPlane plane = plane_converter<Integer8<false>, Float16, HalfSteps>(*box);
-  const tp_loop outer = box->outer;
-  for (Index o = 0; o < outer.times; ++o)
-    plane(*box, target + o * outer.target, source + o * outer.source, values + o * outer.second,
-          load_scalar<tp_table>(header));
+  using From = Integer8<false>;
+  const ConvertDriver driver = {converter_for<From, Float16, HalfSteps>(*box), From::kSize, Float16::kSize,
+                                load_scalar<tp_table>(header)};
+  driver.run(*box, target, source, values);
 }
 
 tp_kernel pick_half_steps(const tp_box&) { return half_steps; }

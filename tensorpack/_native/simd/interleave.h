@@ -6,12 +6,11 @@
 
 namespace {
 
-// Each way turns `blocks` vectors of every plane into pixels. kSpills: it may write up to a lane past the last one.
+// Each way turns `blocks` vectors of every plane into pixels.
 
 // Pixels of K elements, a power of two, the last of which may be padding.
 template <class V, int E, int K, int Live>
 struct ZipPlanes {
-  static constexpr bool kSpills = false;
   Index planes;
 
   explicit ZipPlanes(const tp_box& box) : planes(box.inner.times) {}
@@ -32,10 +31,9 @@ struct ZipPlanes {
   }
 };
 
-// Pixels of fewer than K elements: zipped as K, then squeezed together lane by lane.
+// Pixels of fewer than K elements: zipped as K, then squeezed together. Each lane overwrites the end of the one before.
 template <class V, int E, int K>
 struct ZipAndSqueeze {
-  static constexpr bool kSpills = true;
   static constexpr int kPerLane = kLane / (K * E);
   ZipPlanes<V, E, K, K> zip;
   Index lane_bytes;
@@ -53,18 +51,20 @@ struct ZipAndSqueeze {
       if constexpr (kPerLane > 1) {
         TP_UNROLL for (int i = 0; i < K; ++i) pixels[i] = shuffle(pixels[i], squeeze);
       }
-      TP_UNROLL for (int i = 0; i < K * V::kLanes; ++i, to += lane_bytes) {
+      TP_UNROLL for (int i = 0; i < K * V::kLanes - 1; ++i, to += lane_bytes) {
         pixels[i % K].lane(i / K).store(to);
         keep_running(to);
       }
+      Byte last[kLane];
+      pixels[K - 1].lane(V::kLanes - 1).store(last);
+      copy_run<kLane / 2>(to, last, lane_bytes);
+      to += lane_bytes;
     }
   }
 };
 
 template <class V, int E>
 struct BlendThreePlanes {
-  static constexpr bool kSpills = false;
-
   explicit BlendThreePlanes(const tp_box&) {}
   TP_INLINE void operator()(Byte* to, const Byte* from, Index step, Index blocks) const {
     const Triples<E>& t = kTriples<E>;
@@ -87,20 +87,17 @@ void interleave(const tp_box* box, Byte* target, const Byte* source, const Byte*
   const tp_loop outer = box->outer;
   const Index pixels = box->middle.times, pixel = box->middle.target, step = box->inner.source;
   const Index reach = greater<Index>((box->inner.times - 1) * step, 0) + V::kSize;
-  const Index direct = greater<Index>(pixels - (Way::kSpills ? (kLane - 1) / pixel : 0), 0) / kBlock;
   for (Index o = 0; o < outer.times; ++o, target += outer.target, source += outer.source) {
-    // The last block overlaps the one before it. Where it would write or read too far, it goes through a buffer.
-    for (Index done = 0, blocks = direct; done < pixels; done += blocks * kBlock, blocks = 0) {
-      const Index first = blocks ? 0 : greater<Index>(lesser(done, pixels - kBlock), 0);
-      Byte planes[kLane * V::kSize], spilled[kBlock * kLane + kLane];
-      const bool buffer_in = pixels < kBlock && limit - source < reach;
-      const bool buffer_out = !blocks && (Way::kSpills || pixels < kBlock);
-      if (buffer_in) copy_rows(planes, V::kSize, source, step, box->inner.times, pixels * E);
-      blocks = greater<Index>(blocks, 1);
-      way(buffer_out ? spilled : target + first * pixel, buffer_in ? planes : source + first * E,
-          buffer_in ? V::kSize : step, blocks);
-      if (buffer_out) copy_rows(target + first * pixel, 0, spilled, 0, 1, lesser(pixels, kBlock) * pixel);
+    if (pixels >= kBlock) {  // the last block overlaps the one before it
+      way(target, source, step, pixels / kBlock);
+      if (pixels % kBlock) way(target + (pixels - kBlock) * pixel, source + (pixels - kBlock) * E, step, 1);
+      continue;
     }
+    Byte planes[kLane * V::kSize], woven[kBlock * kLane];
+    const bool near_limit = limit - source < reach;
+    if (near_limit) copy_rows(planes, V::kSize, source, step, box->inner.times, pixels * E);
+    way(woven, near_limit ? planes : source, near_limit ? V::kSize : step, 1);
+    copy_rows(target, 0, woven, 0, 1, pixels * pixel);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "colour.h"
 #include "convert.h"
+#include "convert_pixels.h"
 #include "copy.h"
 #include "deinterleave.h"
 #include "half_steps.h"
@@ -19,11 +20,13 @@ tp_kernel find_kernel(const char* name, const tp_box& box) {
   } kernels[] = {
       {"copy", pick_copy},
       {"fill", pick_copy},
-      {"transpose", pick_transpose},
+      {"transpose", pick_transpose<false>},
+      {"transpose_streaming", pick_transpose<true>},
       {"interleave", pick_interleave},
       {"deinterleave", pick_deinterleave},
       {"regroup", pick_regroup},
       {"convert", pick_convert},
+      {"convert_pixels", pick_convert_pixels},
       {"mix_pairs", pick_colour<MixPairs>},
       {"mix_planes", pick_colour<MixPlanes>},
       {"average", pick_colour<Average>},

@@ -1,94 +1,129 @@
 // Transposes. The inner loop's `rows` are strided in the source and contiguous in the target, where padding follows
-// them as rows of zeros; the middle loop's `columns` are the other way round.
-//
-// A block is one lane of columns by one vector of rows: loads fill the upper lanes from further rows, so that no
-// shuffle crosses a lane. A block that would stick out is moved back to overlap its neighbour.
+// them as rows of zeros; the middle loop's `columns` are the other way round. This file picks the shape of block and
+// the order of the walk, for the caches. A block that would stick out is moved back to overlap its neighbour.
 #pragma once
 
+#include "blocks.h"
 #include "copy.h"
-#include "weave.h"
 
 namespace {
-
-// How many of a block's rows or columns exist. With few of them, most zips fall away.
-enum class Have { kAll, kSome, kFew };
-
-template <class V, int E>
-struct Block {
-  static constexpr int kColumns = kLane / E, kRows = V::kSize / E, kFew = greater(kColumns / 4, lesser(kColumns / 2, 4));
-
-  static TP_INLINE Index lanes_with(int row, Index rows) {
-    TP_UNROLL for (int lanes = V::kLanes; lanes; --lanes)
-      if (rows > row + (lanes - 1) * kColumns) return lanes;
-    return 0;
-  }
-
-  template <Have Rows, Have Columns>
-  static TP_INLINE void run(Byte* to, Index to_step, const Byte* from, Index from_step, Index rows, Index columns) {
-    const Index lane_step = kColumns * from_step;
-    V woven[kColumns];
-    weave<E, kColumns, Rows == Have::kFew ? kFew : kColumns>(woven, [&](int row) TP_INLINE_LAMBDA {
-      const V loaded = Rows == Have::kAll   ? V::load_lanes(from, lane_step)
-                       : Rows == Have::kFew ? V::load_some_lanes(from, 0, row < rows)
-                                            : V::load_some_lanes(from, lane_step, lanes_with(row, rows));
-      from += from_step;
-      keep_running(from);
-      return loaded;
-    });
-    TP_UNROLL for (int column = 0; column < (Columns == Have::kFew ? kFew : kColumns); ++column) {
-      if (Columns != Have::kAll && column >= columns) break;
-      woven[column].store(to);
-      to += to_step;
-      keep_running(to);
-    }
-  }
-};
 
 struct Plane {
   Index rows, from_step;  // `rows` in the source; the target has `width`
   Index columns, to_step;
+  Index copies = 1, copy_to = 0, copy_from = 0;  // further planes, for which each block is repeated at once
 };
 
-// Blocks over target rows [first, end), which hold a whole block.
-template <class V, int E, Have Rows, Have Columns>
-TP_NOINLINE void transpose_blocks(Plane plane, Index first, Index end, Byte* target, const Byte* source) {
-  using B = Block<V, E>;
-  constexpr Index kLineRows = kCacheLine / E;  // finish a line of the target before moving on
-  const Index last_row = end - B::kRows, last_column = greater<Index>(plane.columns - B::kColumns, 0);
-  for (Index line = first; line < end; line += kLineRows) {
-    const Index line_end = lesser(line + kLineRows, end);
-    for (Index c = 0; c < plane.columns; c += B::kColumns) {
+// Rows this far apart compete for one or two sets of the first cache, which holds only eight of them.
+TP_INLINE bool collides(Index step) { return step % 2048 == 0; }
+
+// Target rows [first, end), which hold a whole block: `group` of them across all columns, then the next.
+template <class Block>
+TP_NOINLINE void walk(const Plane plane, Index first, Index end, Index group, Byte* target, const Byte* source) {
+  constexpr int E = Block::kElement;
+  const Index last_row = end - Block::kRows, last_column = greater<Index>(plane.columns - Block::kColumns, 0);
+  for (; first < end; first += group) {
+    const Index group_end = lesser(first + group, end);
+    for (Index c = 0; c < plane.columns; c += Block::kColumns) {
       const Index column = lesser(c, last_column);
-      for (Index r = line; r < line_end; r += B::kRows) {
+      Byte* to = target + column * plane.to_step;
+      const Byte* from = source + column * E;
+      for (Index r = first; r < group_end; r += Block::kRows) {
         const Index row = lesser(r, last_row);
-        B::template run<Rows, Columns>(target + column * plane.to_step + row * E, plane.to_step,
-                                       source + row * plane.from_step + column * E, plane.from_step, plane.rows - row,
-                                       plane.columns);
+        Byte* out = to + row * E;
+        const Byte* in = from + row * plane.from_step;
+        Index left = plane.copies;
+        do {
+          Block::run(out, plane.to_step, in, plane.from_step, plane.rows - row, plane.columns);
+          out += plane.copy_to, in += plane.copy_from;
+        } while (--left);
       }
     }
   }
 }
 
-// A plane whose target rows hold a whole vector. With fewer columns than a block, it reads past them.
-template <class V, int E>
-TP_INLINE void transpose_plane(const Plane& plane, Index width, Byte* target, const Byte* source) {
-  using B = Block<V, E>;
-  const bool whole = plane.columns >= B::kColumns;
-  const Index full = plane.rows == width ? width : plane.rows / B::kRows * B::kRows;
-  if (full) {
-    if (whole) transpose_blocks<V, E, Have::kAll, Have::kAll>(plane, 0, full, target, source);
-    else if (plane.columns <= B::kFew) transpose_blocks<V, E, Have::kAll, Have::kFew>(plane, 0, full, target, source);
-    else transpose_blocks<V, E, Have::kAll, Have::kSome>(plane, 0, full, target, source);
+// Target rows [0, end), which all exist. Stores that straddle two lines are slow, so long rows are aligned first.
+template <class V, int E, bool Stream>
+TP_INLINE void walk_tall(const Plane& plane, Index end, Byte* target, const Byte* source) {
+  using Plain = Tall<V, E>;
+  constexpr Index kLine = kCacheLine / E;
+  const Index apart = greater(plane.from_step, -plane.from_step);
+  const Index group = collides(apart) ? Plain::kRows : apart <= 2 * kCacheLine ? 4 * kLine : end <= 2 * kLine ? 2 * kLine : kLine;
+  if (plane.columns < Plain::kColumns) {
+    if (plane.columns <= kFew<E>) return walk<Tall<V, E, Have::kAll, Have::kFew>>(plane, 0, end, group, target, source);
+    return walk<Tall<V, E, Have::kAll, Have::kSome>>(plane, 0, end, group, target, source);
   }
-  const Index end = full < plane.rows ? lesser(full + B::kRows, width) : full, first = end - B::kRows;
-  if (end > full) {
-    if (!whole) transpose_blocks<V, E, Have::kSome, Have::kSome>(plane, first, end, target, source);
-    else if (plane.rows - first <= B::kFew) transpose_blocks<V, E, Have::kFew, Have::kAll>(plane, first, end, target, source);
-    else transpose_blocks<V, E, Have::kSome, Have::kAll>(plane, first, end, target, source);
+  Index first = 0;
+  if constexpr (V::kSize == Bytes::kSize) {
+    const Index skew = -uintptr_t(target) % kCacheLine;
+    if ((plane.to_step | plane.copy_to) % V::kSize == 0 && skew % E == 0 && end >= (skew ? 6 * kLine : kLine)) {
+      first = skew / E;
+      if (first) walk<Plain>(plane, 0, greater<Index>(first, Plain::kRows), kLine, target, source);
+      if ((plane.to_step | plane.copy_to) % kCacheLine == 0 && (Stream || collides(plane.to_step))) {
+        const Index lines_end = end - (end - first) % kLine;
+        walk<WholeLines<E, Stream>>(plane, first, lines_end, greater(group, (Stream && apart <= 512 ? 8 : 1) * kLine), target, source);
+        if (lines_end == end) return;
+        first = lesser(lines_end, end - Plain::kRows);
+      }
+    }
+  }
+  walk<Plain>(plane, first, end, group, target, source);
+}
+
+// The block of rows that ends at `end`, the last of which are padding.
+template <class V, int E, bool Stream>
+TP_INLINE void walk_last_rows(const Plane& plane, Index end, Byte* target, const Byte* source) {
+  const Index rows = V::kSize / E, first = end - rows;
+  if (plane.columns < kLane / E) walk<Tall<V, E, Have::kSome, Have::kSome>>(plane, first, end, rows, target, source);
+  else if (plane.rows - first <= kFew<E>) walk<Tall<V, E, Have::kFew, Have::kAll, Stream>>(plane, first, end, rows, target, source);
+  else walk<Tall<V, E, Have::kSome, Have::kAll, Stream>>(plane, first, end, rows, target, source);
+}
+
+template <int E>
+TP_INLINE bool suits_flat(const Plane& plane, Index width) {
+  if (Bytes::kLanes == 1 || plane.columns < greater<Index>(width, Flat<E>::kColumns) || plane.rows <= kFew<E>) return false;
+  const Index lanes = (width * E + kLane - 1) / kLane;
+  return (collides(plane.from_step) && lesser<Index>(plane.rows, Bytes::kSize / E) > 8) || width * E < Bytes::kSize ||
+         (lanes % Bytes::kLanes && lanes < 8);
+}
+
+// A strip whose target rows hold a whole vector. With fewer columns than a block, it reads past them.
+template <class V, int E, bool Stream>
+TP_INLINE void transpose_strip(const Plane& plane, Index width, Byte* target, const Byte* source) {
+  if constexpr (Stream) {  // one vector per column, without gaps, fills its lines in order
+    if (width * E == V::kSize && plane.to_step == V::kSize && uintptr_t(target) % V::kSize == 0 && plane.copies == 1 &&
+        plane.columns >= kLane / E) {
+      if (plane.rows < width) return walk_last_rows<V, E, true>(plane, width, target, source);
+      return walk<Tall<V, E, Have::kAll, Have::kAll, true>>(plane, 0, width, width, target, source);
+    }
+  }
+  const bool flat = !(Stream && width * E % kCacheLine == 0) && suits_flat<E>(plane, width);
+  const Index block = flat ? Flat<E>::kRows : V::kSize / E;
+  const Index full = plane.rows == width ? width : plane.rows & -block;
+  const Index end = full < plane.rows ? lesser(full + block, width) : full;
+  if (flat) {
+    if (full) walk<Flat<E>>(plane, 0, full, block, target, source);
+    if (end > full) walk<Flat<E, Have::kSome>>(plane, end - block, end, block, target, source);
+  } else {
+    if (full) walk_tall<V, E, Stream>(plane, full, target, source);
+    if (end > full) walk_last_rows<V, E, false>(plane, end, target, source);
   }
   if (end < width) {
-    const tp_box zeros = {{1}, {plane.columns, plane.to_step}, {1}, 0, (width - end) * E};
+    const tp_box zeros = {{plane.copies, plane.copy_to}, {plane.columns, plane.to_step}, {1}, 0, (width - end) * E};
     pick_copy(zeros)(&zeros, target + end * E, source, nullptr, nullptr);
+  }
+}
+
+// Many columns go in strips that start at the source's lines, so that a strip of the target stays in the first cache.
+template <class V, int E, bool Stream>
+TP_NOINLINE void transpose_plane(const Plane& plane, Index width, Byte* target, const Byte* source) {
+  const Index strip = (Stream ? 1024 : width * E <= kCacheLine ? 512 : 256) / E;
+  Index skew = uintptr_t(source) % kCacheLine / E;
+  Plane part = plane;
+  for (Index column = 0; column < plane.columns; column += part.columns, skew = 0) {
+    const Index left = plane.columns - column;
+    part.columns = left < 2 * strip || plane.columns < width ? left : strip - skew;
+    transpose_strip<V, E, Stream>(part, width, target + column * plane.to_step, source + column * E);
   }
 }
 
@@ -99,21 +134,21 @@ void transpose_narrow(const Plane& plane, Index width, Byte* target, const Byte*
   Byte buffer[(kAtOnce + kLane) * kLane];
   for (Index column = 0, count; column < plane.columns; column += count) {
     count = plane.columns - column < kAtOnce + kLane ? plane.columns - column : kAtOnce;
-    transpose_plane<Bytes16, E>({plane.rows, plane.from_step, count, kLane}, kLane / E, buffer, source + column * E);
+    transpose_plane<Bytes16, E, false>({plane.rows, plane.from_step, count, kLane}, kLane / E, buffer, source + column * E);
     copy_rows(target + column * plane.to_step, plane.to_step, buffer, kLane, count, width * E);
   }
 }
 
-template <class V, int E>
+template <class V, int E, bool Stream = false>
 TP_INLINE void transpose_any_width(const Plane& plane, Index width, Byte* target, const Byte* source) {
   if (V::kLanes == 1 && width * E < kLane) transpose_narrow<E>(plane, width, target, source);
-  else transpose_plane<V, E>(plane, width, target, source);
+  else transpose_plane<V, E, Stream>(plane, width, target, source);
 }
 
 // Rows shorter than a lane that lie too close to the end of the source: they go through a buffer.
 template <class V, int E>
 TP_NOINLINE void transpose_near_limit(Plane plane, Index width, Byte* target, const Byte* source, const Byte* limit) {
-  constexpr Index kAtOnce = Block<V, E>::kRows;
+  constexpr Index kAtOnce = V::kSize / E;
   Byte buffer[2 * kAtOnce * kLane] = {};
   for (Index row = 0, count; row < plane.rows; row += count) {
     const Byte* from = source + row * plane.from_step;
@@ -130,22 +165,33 @@ TP_NOINLINE void transpose_near_limit(Plane plane, Index width, Byte* target, co
   }
 }
 
-template <class V, int E>
+template <class V, int E, bool Stream>
 void transpose(const tp_box* box, Byte* target, const Byte* source, const Byte* limit, Byte*) {
-  const Plane plane = {box->inner.times, box->inner.source, box->middle.times, box->middle.target};
+  Plane plane = {box->inner.times, box->inner.source, box->middle.times, box->middle.target};
   const Index width = plane.rows + box->padding / E;
-  const Index reach = plane.columns * E < kLane ? greater<Index>((plane.rows - 1) * plane.from_step, 0) + kLane : 0;
   const tp_loop outer = box->outer;
-  for (Index o = 0; o < outer.times; ++o, target += outer.target, source += outer.source) {
+  // Planes go together if they are too small to pay for the walk, or if they share lines.
+  const Index closest = lesser(greater(outer.target, -outer.target), greater(outer.source, -outer.source));
+  const Index together = width * E < kLane ? 1 : greater<Index>(8192 / (width * plane.columns * E), closest <= kCacheLine ? 16 : 1);
+  const Index reach = plane.columns * E < kLane ? greater<Index>((plane.rows - 1) * plane.from_step, 0) + kLane : 0;
+  for (Index left = outer.times; left; left -= plane.copies) {
+    plane.copies = lesser(together, left);
+    while (plane.copies > 1 && limit - source < reach + greater<Index>((plane.copies - 1) * outer.source, 0)) --plane.copies;
+    plane.copy_to = plane.copies > 1 ? outer.target : 0, plane.copy_from = outer.source;
     if (TP_UNLIKELY(limit - source < reach)) transpose_near_limit<V, E>(plane, width, target, source, limit);
-    else transpose_any_width<V, E>(plane, width, target, source);
+    else transpose_any_width<V, E, Stream>(plane, width, target, source);
+    target += plane.copies * outer.target, source += plane.copies * outer.source;
   }
+  if (Stream) finish_streaming();
 }
 
+// Stream: whole lines of the target go past the caches. That pays only for a target that would not stay in them.
+template <bool Stream>
 tp_kernel pick_transpose(const tp_box& box) {
   return with_vector_for(box.inner.times * box.element + box.padding, [&](auto vector) {
-    return with_at_least<1, 2, 4, 8>(box.element,
-                                     [](auto size) -> tp_kernel { return transpose<decltype(vector), size.value>; });
+    using V = decltype(vector);
+    return with_at_least<1, 2, 4, 8>(
+        box.element, [](auto size) -> tp_kernel { return transpose<V, size.value, Stream && (V::kSize > kLane)>; });
   });
 }
 

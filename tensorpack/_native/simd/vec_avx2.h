@@ -105,6 +105,7 @@ struct Ints {
   __m256i raw;
 
   static TP_INLINE Ints all(int32_t value) { return {_mm256_set1_epi32(value)}; }
+  static TP_INLINE Ints of(Bytes same_bits) { return {same_bits.raw}; }
   static TP_INLINE Ints load(const void* from) { return {Bytes::load(from).raw}; }
   static TP_INLINE Ints load_u8(const void* from) { return {_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i*)from))}; }
   static TP_INLINE Ints load_i8(const void* from) { return {_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i*)from))}; }

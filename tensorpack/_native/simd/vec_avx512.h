@@ -62,6 +62,7 @@ struct Ints {
   __m512i raw;
 
   static TP_INLINE Ints all(int32_t value) { return {_mm512_set1_epi32(value)}; }
+  static TP_INLINE Ints of(Bytes same_bits) { return {same_bits.raw}; }
   static TP_INLINE Ints load(const void* from) { return {Bytes::load(from).raw}; }
   static TP_INLINE Ints load_u8(const void* from) { return {_mm512_cvtepu8_epi32(Bytes16::load(from).raw)}; }
   static TP_INLINE Ints load_i8(const void* from) { return {_mm512_cvtepi8_epi32(Bytes16::load(from).raw)}; }

@@ -19,8 +19,6 @@ struct Bytes16 {
   static TP_INLINE Bytes16 repeat_lane(const void* from) { return load(from); }
   TP_INLINE Bytes16 lane(int) const { return *this; }
   TP_INLINE void store(void* to) const { vst1q_u8((Byte*)to, raw); }
-  // Cortex-A cores switch to streaming by themselves when whole lines are written in order.
-  TP_INLINE void stream(void* to) const { store(to); }
   template <int K>
   static TP_INLINE void store_by_lane(Byte* to, const Bytes16 (&v)[K]) {
     TP_UNROLL for (int i = 0; i < K; ++i) v[i].store(to + i * kSize);
@@ -45,6 +43,7 @@ TP_INLINE Bytes16 operator|(Bytes16 a, Bytes16 b) { return {vorrq_u8(a.raw, b.ra
 TP_INLINE Bytes16 operator^(Bytes16 a, Bytes16 b) { return {veorq_u8(a.raw, b.raw)}; }
 TP_INLINE Bytes16 blend(Bytes16 mask, Bytes16 a, Bytes16 b) { return {vbslq_u8(mask.raw, a.raw, b.raw)}; }
 
+// Nothing is streamed: Cortex-A cores do that by themselves when whole lines are written in order.
 TP_INLINE void finish_streaming() {}
 
 using Bytes = Bytes16;
@@ -58,6 +57,7 @@ struct Ints {
   int32x4_t raw;
 
   static TP_INLINE Ints all(int32_t value) { return {vdupq_n_s32(value)}; }
+  static TP_INLINE Ints of(Bytes same_bits) { return {(int32x4_t)same_bits.raw}; }
   static TP_INLINE Ints load(const void* from) { return {(int32x4_t)Bytes::load(from).raw}; }
   static TP_INLINE Ints load_u8(const void* from) {
     return {(int32x4_t)vmovl_u16(vget_low_u16(vmovl_u8((uint8x8_t)vdup_n_u32(load_scalar<uint32_t>(from)))))};

@@ -1,0 +1,100 @@
+// Converts uint8 pixels (the middle loop) of up to four bytes to dense ones of four or eight numbers, in registers.
+// The shuffle that widens the channels (the inner loop) also picks, orders and pads them: one pixel goes to each lane.
+#pragma once
+
+#include "convert.h"
+#include "deinterleave.h"
+
+namespace {
+
+constexpr int kChannelsPerLane = 4, kBlockPixels = kBlockSize / kChannelsPerLane;
+
+// Option values for each lane's pixel. Those of padding turn its zero into zero.
+struct PerPixel {
+  Floats row[TP_ROWS];
+
+  PerPixel(const Byte* first, const tp_loop& channels, Index row_bytes) {
+    for (int r = 0; r < TP_ROWS; ++r) {
+      float lanes[kFloats];
+      for (int i = 0; i < kFloats; ++i) {
+        const Index channel = i % kChannelsPerLane;
+        lanes[i] = channel < channels.times ? load_scalar<float>(first + r * row_bytes + channel * channels.second)
+                                            : float(r == TP_SOURCE_SCALE || r == TP_STD || r == TP_SCALE);
+      }
+      row[r] = Floats::load(lanes);
+    }
+  }
+  TP_INLINE Floats operator()(tp_row r, int) const { return row[r]; }
+};
+
+// One load brings four pixels. It starts `early` bytes before them.
+struct PixelReader {
+  static constexpr int kVectorsPerLoad = kChannelsPerLane / Bytes::kLanes;
+  Bytes widen[kVectorsPerLoad];
+  Index offset, step;
+
+  PixelReader(const tp_box& box, Index early) : step(kChannelsPerLane * box.middle.source) {
+    offset = Footprint(box.inner, 0, 1, 1).low - early;
+    LaneTable tables[kChannelsPerLane];
+    for (int pixel = 0; pixel < kChannelsPerLane; ++pixel)
+      for (Index c = 0; c < box.inner.times; ++c)
+        tables[pixel].set(4 * c, pixel * box.middle.source + c * box.inner.source - offset, 1);
+    for (int i = 0; i < kVectorsPerLoad; ++i) widen[i] = Bytes::load(tables + i * Bytes::kLanes);
+  }
+  TP_INLINE void operator()(FloatBlock& x, const Byte* from) const {
+    TP_EACH_VECTOR {
+      const Bytes pixels = Bytes::repeat_lane(from + offset + i / kVectorsPerLoad * step);
+      x[i] = to_floats(Ints::of(shuffle(pixels, widen[i % kVectorsPerLoad])));
+    }
+  }
+};
+
+template <class To, class Math, int Width>
+TP_NOINLINE void convert_blocks(Byte* to, const Byte* from, Index blocks, const PixelReader& reader, int options,
+                                const PerPixel& per_pixel) {
+  const PixelReader read = reader;  // copies, which no store can touch, stay in registers
+  const PerPixel values = per_pixel;
+  for (; blocks; --blocks, from += Bytes::kLanes * read.step, to += kBlockPixels * Width * To::kSize) {
+    FloatBlock x;
+    read(x, from);
+    if constexpr (Width == kChannelsPerLane) {
+      Math::template finish<To>(to, x, options, values);
+    } else {
+      Byte narrow[kBlockSize * To::kSize];
+      Math::template finish<To>(narrow, x, options, values);
+      TP_UNROLL for (int i = 0; i < kBlockSize * To::kSize; i += kLane) {
+        zip_low<8>(Bytes16::load(narrow + i), Bytes16::zero()).store(to + 2 * i);
+        zip_high<8>(Bytes16::load(narrow + i), Bytes16::zero()).store(to + 2 * i + kLane);
+      }
+    }
+  }
+}
+
+// The planner gives it at least 64 pixels. The last blocks load from before their pixels, so as not to pass the end.
+template <class To, int Width>
+void convert_pixels(const tp_box* box, Byte* target, const Byte* source, const Byte* values, Byte* header) {
+  const tp_table table = load_scalar<tp_table>(header);
+  const auto blocks = with_math<Integer8<false>, To>(table, [](auto math) { return convert_blocks<To, decltype(math), Width>; });
+  const tp_loop outer = box->outer, pixels = box->middle;
+  const Index spare = kLane - Footprint(box->inner, pixels.source, kChannelsPerLane, 1).size;
+  const PixelReader ahead(*box, 0), behind(*box, spare);
+  const Index safe = (pixels.times - (spare + pixels.source - 1) / pixels.source) / kBlockPixels;
+  const PerPixel per_pixel(values, box->inner, table.row_bytes);
+  for (Index o = 0; o < outer.times; ++o, target += outer.target, source += outer.source) {
+    blocks(target, source, safe, ahead, table.options, per_pixel);
+    const Index rest = (pixels.times + kBlockPixels - 1) / kBlockPixels - safe, first = pixels.times - rest * kBlockPixels;
+    blocks(target + first * pixels.target, source + first * pixels.source, rest, behind, table.options, per_pixel);
+  }
+}
+
+tp_kernel pick_convert_pixels(const tp_box& box) {
+  return with_codec(box.target_type, [&](auto to) -> tp_kernel {
+    using To = decltype(to);
+    if constexpr (To::kSize == 2) {
+      if (box.middle.target == kLane) return convert_pixels<To, 2 * kChannelsPerLane>;
+    }
+    return convert_pixels<To, kChannelsPerLane>;
+  });
+}
+
+}  // namespace
