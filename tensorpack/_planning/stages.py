@@ -29,7 +29,7 @@ def _inner_loop(box: Box, target: View, source: View) -> Loop:
 
 def _pixel_loops(stage: Stage, box: Box, itemsize: int) -> tuple[Loop, ...] | None:
     """Byte pixels that gain padding or change order as they are converted take one kernel, and no scratch."""
-    if stage.kernel != "convert" or stage.types[0] != "uint8" or stage.types[1] not in _PIXEL_TYPES :
+    if stage.kernel != "convert" or stage.types[0] != "uint8" or stage.types[1] not in _PIXEL_TYPES:
         return None
     loops = box.loops if box.loops and box.loops[0].target == itemsize else (Loop(1, itemsize), *box.loops)
     if len(loops) < 2:
