@@ -5,10 +5,21 @@ from typing import Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
+from ._dlpack import from_dlpack, off_the_host
 from ._errors import LayoutError
 from ._native.memory import aligned_empty as aligned_empty
 
 Array: TypeAlias = npt.NDArray[Any]
+
+
+def _is_a(value: object, module: str, name: str) -> bool:
+    """`isinstance`, for a class whose library need not be imported, or even installed."""
+    return any(kind.__name__ == name and kind.__module__.startswith(module) for kind in type(value).__mro__)
+
+
+def is_formatted_array(value: object) -> bool:
+    """Polygraphy's holder of a packed buffer: `.array` has the bytes, and `.shape` is the logical shape."""
+    return type(value).__name__ == "FormattedArray" and hasattr(value, "array") and hasattr(value, "shape")
 
 
 def as_array(value: Any, *, for_writing: bool = False) -> Array:
@@ -24,14 +35,25 @@ def as_array(value: Any, *, for_writing: bool = False) -> Array:
         return np.broadcast_to(value, ())  # read-only, as a scalar is
     if hasattr(value, "__array_interface__"):
         return np.asarray(value)
-    if hasattr(value, "__dlpack__"):
-        return np.from_dlpack(value)
     try:
+        # Before DLPack, whose older capsules cannot say that memory is read-only.
         return np.asarray(memoryview(value))
-    except (TypeError, ValueError) as error:
-        if hasattr(value, "__array__") and not for_writing:
-            return np.asarray(value)
+    except (BufferError, TypeError, ValueError) as error:
+        reason = str(error)
+    if hasattr(value, "__dlpack__"):
+        return from_dlpack(value, for_writing=for_writing)
+    if _is_a(value, "multiprocessing", "SharedMemory"):
+        return as_array(value.buf)
+    if hasattr(value, "__cuda_array_interface__") or _is_a(value, "polygraphy", "DeviceView"):
+        raise off_the_host(value, "CUDA")
+    if is_formatted_array(value):
         raise LayoutError(
-            f"Cannot read a {type(value).__name__} as an array ({error}). Pass a NumPy array, or an object with the "
-            "buffer protocol, __array_interface__ or __dlpack__."
-        ) from None
+            "A FormattedArray holds packed bytes, and does not know their format or type. "
+            "Pass it with a Layout, as in unpack(array, layout_of(context, name))."
+        )
+    if hasattr(value, "__array__") and not for_writing:
+        return np.asarray(value)
+    raise LayoutError(
+        f"Cannot read a {type(value).__name__} as an array ({reason}). Pass a NumPy array, or an object with the "
+        "buffer protocol, __array_interface__ or __dlpack__."
+    )

@@ -1,14 +1,16 @@
 """What a call accepts as each buffer, and what it says of one that does not fit."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, as_array
+from ._arrays import Array, as_array, is_formatted_array
 from ._catalog import DLA_ROW_BYTES
 from ._checks import Shape
 from ._dtypes import DType, is_four_bit
 from ._errors import BufferSizeError, LayoutError
+from ._image_layout import ImageLayout
 from ._layout import Layout
 from ._native.call import Port
 
@@ -33,6 +35,25 @@ def _size_hint(layout: Layout, size: int) -> str:
     return ". Check the format, shape and dtype."
 
 
+def size_error(layout: Layout | ImageLayout, size: int, role: str = "buffer") -> BufferSizeError:
+    hint = layout._size_hint(size) if isinstance(layout, ImageLayout) else _size_hint(layout, size)
+    trim = f' To use only its start, pass memoryview(b).cast("B")[:{layout.nbytes}].' if size > layout.nbytes else ""
+    where = " in out" if role == "out" else ""
+    return BufferSizeError(f"Expected {layout.nbytes} bytes{where} for {layout._describe()}, got {size}{hint}{trim}")
+
+
+def packed_array(value: Any, shape: Shape, nbytes: int | None = None, *, for_writing: bool = False) -> Array:
+    """Polygraphy keeps the largest buffer that it has needed, so a `FormattedArray` is cut to `nbytes`."""
+    if not is_formatted_array(value):
+        return as_array(value, for_writing=for_writing)
+    if tuple(value.shape) != shape:
+        raise LayoutError(f"The FormattedArray has the logical shape {tuple(value.shape)}, not {shape}. Pass that one.")
+    array = as_array(value.array, for_writing=for_writing)
+    if nbytes is None or not array.flags.c_contiguous:
+        return array
+    return array.reshape(-1)[: nbytes // array.itemsize]
+
+
 class PackedPort(Port):
     def __init__(self, layout: Layout, role: str) -> None:
         super().__init__(layout.storage_shape, layout._storage_dtype)
@@ -40,7 +61,7 @@ class PackedPort(Port):
 
     def adapt(self, value: object) -> Array:
         layout, role = self.layout, self.role
-        array = as_array(value, for_writing=role == "out")
+        array = packed_array(value, layout.shape, layout.nbytes, for_writing=role == "out")
         if array.dtype != self.dtype and not is_raw(array.dtype):
             raise LayoutError(
                 f"The {role} has dtype {array.dtype}, but {layout._describe()} needs {self.dtype} or raw bytes. "
@@ -53,11 +74,7 @@ class PackedPort(Port):
                 f"must be. {fix}, or describe its row stride with Layout(..., pitch=)."
             )
         if array.nbytes != layout.nbytes:
-            trim = f' To use only its start, pass memoryview(b).cast("B")[:{layout.nbytes}].'
-            raise BufferSizeError(
-                f"Expected {layout.nbytes} bytes{' in out' if role == 'out' else ''} for {layout._describe()}, "
-                f"got {array.nbytes}{_size_hint(layout, array.nbytes)}{trim if array.nbytes > layout.nbytes else ''}"
-            )
+            raise size_error(layout, array.nbytes, role)
         return array.view(np.uint8) if is_raw(array.dtype) else array
 
 
