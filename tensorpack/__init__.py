@@ -5,8 +5,10 @@ x = tensorpack.unpack(buffer, "chw32", x.shape)
 """
 
 from ._api import pack, repack, unpack
+from ._compare import compare
 from ._errors import BufferSizeError, LayoutError, TensorpackError
 from ._format import Format, TensorFormat
+from ._identify import identify
 from ._image_layout import ImageLayout
 from ._layout import Layout
 from ._native.dispatch import isa
@@ -24,6 +26,8 @@ __all__ = [
     "Slot",
     "TensorFormat",
     "TensorpackError",
+    "compare",
+    "identify",
     "isa",
     "pack",
     "plan",

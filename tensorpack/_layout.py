@@ -189,6 +189,24 @@ class Layout:
         """An uninitialised buffer of `storage_shape`, aligned to 256 bytes."""
         return aligned_empty(self.storage_shape, self._storage_dtype)
 
+    def _level_names(self) -> list[str]:
+        """Each level as a subscript of the vendor's C array, such as "c/32", "h" or "c%32"."""
+        letters = {axis: letter.lower() for letter, axis in axis_letters(self._format, len(self._shape)).items()}
+        names = []
+        for position, level in enumerate(self._levels):
+            is_inner = any(outer.axis == level.axis for outer in self._levels[:position])
+            name = letters.get(level.axis, f"i{level.axis}") + (f"/{level.block}" if level.block > 1 else "")
+            names.append(f"{name}%{level.extent}" if is_inner else name)
+        return names
+
+    def _repr_svg_(self) -> str:
+        """The memory map, which notebooks show."""
+        from ._drawing import MemoryMap, draw  # only pictures need it
+
+        channel_axis = axis_letters(self._format, len(self._shape)).get("C", 0)
+        levels = dict(zip(self._level_names(), self._levels, strict=True))
+        return draw(MemoryMap(self._describe(), self._shape, self._dtype, self._nbytes, levels, channel_axis))
+
     def _describe(self) -> str:
         return f"{self._dtype} {self._format.name} {self._shape}"
 
