@@ -1,0 +1,65 @@
+"""`tensorpack formats`."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from .._catalog import ROWS, Row
+from .._format import TensorFormat
+from .._image_formats import IMAGE_FORMATS, ImageFormat
+from ._report import report, table
+from ._trtexec import TYPE_WORDS, format_word
+
+SUMMARY = "List the built-in formats."
+EXAMPLES = """
+  tensorpack formats
+  tensorpack formats --json
+"""
+_PADDING = {
+    "HWC8": "C to 8",
+    "DHWC8": "C to 8",
+    "HWC16": "C to 16",
+    "CHW4": "on DLA, rows to 64 or 32 bytes",
+    "DLA_LINEAR": "rows to 64 bytes",
+    "DLA_HWC4": "C = 3 to 4; rows to 64 or 32 bytes",
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """It has none of its own."""
+
+
+def _tensor_facts(row: Row) -> dict[str, Any]:
+    return {
+        "name": row.name,
+        "family": "TensorRT" if row.name in TensorFormat.__members__ else "Ascend",
+        "value": TensorFormat.__members__.get(row.name),
+        "alias": format_word(row.name),
+        "order": row.order.format(c0="<C0>") or "row-major",
+        "padding": _PADDING.get(row.name),
+        "dtypes": [TYPE_WORDS[dtype] for dtype in row.dtypes] or ["any"],
+    }
+
+
+def _image_facts(format: ImageFormat) -> dict[str, Any]:
+    aliases = [name.lower() for name, named in IMAGE_FORMATS.items() if named is format and name != format.name]
+    return {
+        "name": format.name,
+        "family": "image",
+        "value": None,
+        "alias": aliases[0] if aliases else format.name.lower(),
+        "order": " | ".join(format._planes),
+        "padding": None,
+        "dtypes": ["uint8"],
+    }
+
+
+def run(arguments: Namespace) -> int:
+    formats = [*map(_tensor_facts, ROWS), *map(_image_facts, dict.fromkeys(IMAGE_FORMATS.values()))]
+    rows = [("format", "family", "types", "memory order", "further padding")]
+    for facts in formats:
+        alias = f" ({facts['alias']})" if facts["alias"] not in (None, facts["name"].lower()) else ""
+        dtypes = " ".join(facts["dtypes"])
+        rows.append((facts["name"] + alias, facts["family"], dtypes, facts["order"], facts["padding"] or ""))
+    note = "Capitals are axes, outermost first; 32c is an inner block of 32 along C. A bar parts an image's planes."
+    report(arguments, formats, [*table(rows), "", note])
+    return 0

@@ -1,0 +1,74 @@
+"""`tensorpack identify`."""
+
+import contextlib
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+
+from .._checks import Shape
+from .._errors import LayoutError
+from .._identify import USUAL_DTYPES, built_in_layouts, dirty_padding, ranked_layouts
+from .._image_formats import IMAGE_FORMATS
+from .._image_layout import ImageLayout
+from .._layout import Layout
+from ..tensorrt._files import map_bytes
+from . import _batch, _options
+from ._report import layout_facts, padding_bytes, report, table
+
+SUMMARY = "List the layouts that a buffer could be in, those with all-zero padding first."
+EXAMPLES = """
+  tensorpack identify y.output.1.3.300.300.int8.raw
+  tensorpack identify buffer.bin --shape 1x64x32x60
+  tensorpack identify frame.yuv --size 1920x1080
+"""
+_DECODER_ALIGNMENTS = ((1, 1), (16, 2), (128, 16), (64, 16), (16, 16), (64, 1), (256, 1))  # width, height
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("input", metavar="IN", help="a packed buffer; a trtexec dump's name gives --shape and --dtype")
+    _options.add_shape(parser)
+    parser.add_argument("--no-strict", action="store_true", help="also try types that a format does not take today")
+
+
+def _image_layouts(shape: Shape, any_channels: bool) -> Iterator[ImageLayout]:
+    for format in IMAGE_FORMATS.values() if len(shape) == 4 else ():
+        for across, down in _DECODER_ALIGNMENTS if any_channels or len(format._components) == shape[1] else ():
+            with contextlib.suppress(LayoutError):
+                yield ImageLayout(format, *shape[2:], batch=shape[0], align_width=across, align_height=down)
+
+
+def _flags(layout: Layout | ImageLayout) -> str:
+    """What to pass to the other commands."""
+    if isinstance(layout, ImageLayout):
+        down, across = layout._alignment
+        return f"-f {layout.format.name.lower()}" + (f" --align {across}x{down}" if padding_bytes(layout) else "")
+    return f"-f {layout.dtype}:{layout.format.name.lower()}" + (f" --dla {layout._dla}" if layout._dla else "")
+
+
+def _padding(layout: Layout | ImageLayout, dirty: int) -> str:
+    if dirty:
+        return f"{dirty} of {padding_bytes(layout)} padding bytes are not zero"
+    return f"all {padding_bytes(layout)} padding bytes are zero" if padding_bytes(layout) else "no padding to check"
+
+
+def run(arguments: Namespace) -> int:
+    with _batch.about(arguments.input):
+        data = map_bytes(arguments.input)
+        shape, dtype = _options.stored_shape_and_dtype(arguments, arguments.input)
+        shape = _options.required_shape(shape)
+    fitting: list[tuple[Layout | ImageLayout, int]] = []
+    if dtype is None or dtype == "uint8":
+        images = dict.fromkeys(_image_layouts(shape, any_channels=arguments.size is not None))
+        fitting += [(layout, dirty_padding(data, layout)) for layout in images if layout.nbytes == data.size]
+    tensors = list(ranked_layouts(data, shape, dtype, strict=not arguments.no_strict).items())
+    fitting = sorted([*fitting, *tensors] if arguments.size else [*tensors, *fitting], key=lambda each: each[1] > 0)
+
+    if fitting:
+        lines = [f"{data.size} bytes of shape {shape} fit:"]
+        lines += table([("", _flags(layout), _padding(layout, dirty)) for layout, dirty in fitting])
+    else:
+        layouts = built_in_layouts(shape, USUAL_DTYPES if dtype is None else [[dtype]], strict=not arguments.no_strict)
+        nearest = sorted(layouts, key=lambda layout: abs(layout.nbytes - data.size))[:5]
+        lines = [f"No built-in layout of shape {shape} has {data.size} bytes. Check the shape. The nearest:"]
+        lines += table([("", _flags(layout), f"{layout.nbytes} bytes") for layout in nearest])
+    report(arguments, [layout_facts(layout) | {"dirty_padding": dirty} for layout, dirty in fitting], lines)
+    return 0 if fitting else 1

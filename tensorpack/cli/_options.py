@@ -1,0 +1,163 @@
+"""The flags that several commands share, and the layouts that they describe."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any, TypeVar
+
+from .._arrays import Array
+from .._catalog import DLA_ROW_BYTES, named_format, row_of
+from .._checks import Shape
+from .._dtypes import DType
+from .._errors import LayoutError
+from .._format import Format
+from .._image_formats import STANDARDS, ImageFormat
+from .._image_layout import ImageLayout
+from .._layout import Layout
+from .._ports import size_error
+from ..tensorrt._dumps import parse_dump_name
+from ..tensorrt._files import map_bytes
+from ..tensorrt._strides import lenient_layout
+from . import _words
+from ._words import FormatWord
+
+Value = TypeVar("Value")
+
+FORMAT_HELP = "a name from `tensorpack formats`, trtexec's TYPE:FORMAT, or notation such as NCHW8c"
+_CONVERSIONS = {
+    "source_scale": "dequantize the input by this first",
+    "source_zero_point": "the input's zero point",
+    "mean": "subtract this, in the input's units (0-255 for pixels)",
+    "std": "then divide by this",
+    "scale": "the quantization step of the packed integers",
+    "zero_point": "the integer that stands for 0",
+}
+
+
+def add_shape(parser: ArgumentParser) -> None:
+    parser.add_argument("--shape", type=_words.shape, help="the logical shape, without padding, as in 1x3x224x224")
+    parser.add_argument("--size", type=_words.width_by_height, metavar="WxH", help="for images, in place of --shape")
+    parser.add_argument("--batch", type=int, metavar="N", help="how many images of that size (default: 1)")
+    parser.add_argument("--dtype", type=_words.dtype, metavar="TYPE", help="the packed type: fp32, fp16, int8 ...")
+
+
+def add_layout(parser: ArgumentParser, *, with_format: bool = True) -> None:
+    if with_format:
+        parser.add_argument("-f", "--format", type=_words.format, required=True, help=FORMAT_HELP)
+    add_shape(parser)
+    group = parser.add_argument_group("padding and rules")
+    group.add_argument("--dla", type=str.lower, choices=list(DLA_ROW_BYTES), help="DLA's limits and row alignment")
+    group.add_argument("--pitch", type=_words.pitch, metavar="AXIS=BYTES", help="a stride, as in H=2048")
+    group.add_argument("--c0", type=int, metavar="N", help="Ascend's block size")
+    group.add_argument("--align", type=_words.width_by_height, metavar="WxH", help="an image's padding, as in 128x16")
+    group.add_argument("--standard", type=str.lower, choices=list(STANDARDS), help="of YUV (default: bt601)")
+    group.add_argument("--no-strict", action="store_true", help="lift the vendor's dtype and size rules")
+
+
+def add_conversion(parser: ArgumentParser, *names: str) -> None:
+    group = parser.add_argument_group("conversion (one number, or one per channel, as in 58.4,57.1,57.4)")
+    for name in names:
+        group.add_argument(f"--{name.replace('_', '-')}", type=_words.numbers, metavar="X", help=_CONVERSIONS[name])
+    group.add_argument("--channel-axis", type=int, metavar="AXIS", help="the axis of per-channel values")
+    group.add_argument("--calib", metavar="CACHE", help="take the scale from a TensorRT calibration cache")
+    parser.add_argument("--name", metavar="TENSOR", help="the tensor's name in the engine")
+    parser.add_argument("--threads", type=int, metavar="N", help="default: by size")
+
+
+def conversion(arguments: Namespace) -> dict[str, Any]:
+    """The conversion options that were given, as keyword arguments."""
+    return {name: value for name in _CONVERSIONS if (value := getattr(arguments, name, None)) is not None}
+
+
+def agreed(what: str, sources: dict[str, Value | None]) -> Value | None:
+    """The value that every source which has one gives."""
+    given = [(source, value) for source, value in sources.items() if value is not None]
+    for source, value in given[1:]:
+        if value != given[0][1]:
+            raise LayoutError(f"{given[0][0]} gives the {what} {given[0][1]}, but {source} gives {value}. Drop one.")
+    return given[0][1] if given else None
+
+
+def _applies(flag: str, format: Format | ImageFormat) -> bool:
+    if isinstance(format, ImageFormat):
+        return flag in ("align", "standard")
+    row = row_of(format)
+    return {"dla": row.dla is not None, "c0": "{c0}" in row.order, "pitch": True}.get(flag, False)
+
+
+def check_flags_apply(arguments: Namespace, *others: FormatWord) -> None:
+    """A flag that changed nothing would leave the user believing in padding that is not there."""
+    for flag in ("dla", "c0", "align", "standard", "pitch"):
+        formats = [word.format for word in (arguments.format, *(others if flag != "pitch" else ()))]
+        if getattr(arguments, flag) is not None and not any(_applies(flag, format) for format in formats):
+            raise LayoutError(f"--{flag} does not apply to {' or '.join(each.name for each in formats)}. Leave it out.")
+
+
+def shape_from_flags(arguments: Namespace, format: Format | ImageFormat | None = None) -> Shape | None:
+    if arguments.size is None and arguments.batch is not None:
+        raise LayoutError("--batch goes with --size. In --shape, the batch is the first number.")
+    channels = len(format._components) if isinstance(format, ImageFormat) else 3
+    of_images = arguments.size and (1 if arguments.batch is None else arguments.batch, channels, *arguments.size)
+    return agreed("shape", {"--shape": arguments.shape, "--size": of_images})
+
+
+def _image_layout(arguments: Namespace, format: ImageFormat, shape: Shape, dtype: DType | None) -> ImageLayout:
+    channels = len(format._components)
+    if dtype is not None and dtype != "uint8":
+        raise LayoutError(f"{format.name} holds uint8, but the type is {dtype}. Pick uint8, or a tensor format.")
+    if len(shape) not in (3, 4) or shape[-3] != channels:
+        raise LayoutError(f"{format.name} has the logical shape Nx{channels}xHxW, but got {shape}.")
+    down, across = arguments.align or (1, 1)
+    batch, standard = (1, *shape)[-4], arguments.standard or "bt601"
+    return ImageLayout(format, *shape[-2:], batch=batch, align_height=down, align_width=across, standard=standard)
+
+
+def build_layout(
+    arguments: Namespace, format: Format | ImageFormat, shape: Shape, dtype: DType | None, *, exists: bool = False
+) -> Layout | ImageLayout:
+    """A buffer that `exists` is read whatever the vendor's rules say of it."""
+    if isinstance(format, ImageFormat):
+        return _image_layout(arguments, format, shape, dtype)
+    if dtype is None:
+        raise LayoutError(
+            f"The packed type is not known. Write it before the format, as in fp16:{format.name.lower()}."
+        )
+    if arguments.c0 is not None and _applies("c0", format):
+        from .. import ascend
+
+        format = ascend.format(named_format(format.name), arguments.c0)
+    dla = arguments.dla if _applies("dla", format) else None
+    if exists:
+        return lenient_layout(format, shape, dtype, dla, arguments.pitch)
+    return Layout(format, shape, dtype, dla=dla, pitch=arguments.pitch, strict=not arguments.no_strict)
+
+
+def dtype_from_flags(arguments: Namespace) -> DType | None:
+    in_format = arguments.format.dtype if "format" in arguments else None
+    return agreed("type", {"--dtype": arguments.dtype, "the format": in_format})
+
+
+def stored_shape_and_dtype(arguments: Namespace, path: str) -> tuple[Shape | None, DType | None]:
+    """From the flags, or else from the name of a trtexec dump."""
+    dump = parse_dump_name(path)
+    shape = shape_from_flags(arguments, arguments.format.format if "format" in arguments else None)
+    dtype = dtype_from_flags(arguments)
+    if dump is None:
+        return shape, dtype
+    return dump.shape if shape is None else shape, dump.dtype if dtype is None else dtype
+
+
+def required_shape(shape: Shape | None) -> Shape:
+    if shape is None:
+        raise LayoutError(
+            "The shape is not known: only a trtexec dump has it in its name, as in y.output.1.3.8.8.fp16.raw. "
+            "Pass --shape and --dtype, or --size for an image format."
+        )
+    return shape
+
+
+def open_packed(arguments: Namespace, path: str) -> tuple[Array, Layout | ImageLayout]:
+    shape, dtype = stored_shape_and_dtype(arguments, path)
+    layout = build_layout(arguments, arguments.format.format, required_shape(shape), dtype, exists=True)
+    data = map_bytes(path)
+    if data.size != layout.nbytes:  # refused here, before a mistyped shape can claim any disk space
+        raise size_error(layout, data.size)
+    return data, layout

@@ -1,0 +1,50 @@
+"""`tensorpack repack`."""
+
+import functools
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from .._api import repack
+from .._catalog import DLA_ROW_BYTES
+from .._errors import LayoutError
+from .._image_formats import ImageFormat
+from . import _batch, _options, _trtexec, _words
+from ._output import mapped
+from ._pack import packed_file_report
+
+SUMMARY = "Move raw buffers from one format to another."
+EXAMPLES = """
+  tensorpack repack y.output.1.64.32.60.int8.raw -f dla_linear -t chw32 -o y.bin
+  tensorpack repack x.bin -f fp32:chw --shape 1x3x224x224 -t fp16:hwc8 -o x.hwc8.bin
+  tensorpack repack frame.yuv -f nv12 --size 1920x1080 -t int8:dla_hwc4 --std 255 --scale 0.0079 -o frame.bin
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    _batch.add_files(parser, "packed buffers; a trtexec dump's name gives --shape and --dtype")
+    _options.add_layout(parser)
+    parser.add_argument("-t", "--to", type=_words.format, required=True, metavar="FORMAT", help="the result's format")
+    parser.add_argument("--to-dtype", type=_words.dtype, metavar="TYPE", help="the result's type (default: the same)")
+    parser.add_argument("--to-dla", type=str.lower, choices=list(DLA_ROW_BYTES), help="--dla, for the result alone")
+    _options.add_conversion(parser, "source_scale", "source_zero_point", "mean", "std", "scale", "zero_point")
+
+
+def _repack_file(arguments: Namespace, source: str, target: str) -> tuple[dict[str, Any], list[str]]:
+    data, stored = _options.open_packed(arguments, source)
+    options = _trtexec.conversion_with_calibration(arguments, source)
+    format = arguments.to.format
+    dtype = _options.agreed("type", {"--to-dtype": arguments.to_dtype, "--to": arguments.to.dtype})
+    if dtype is None and not isinstance(format, ImageFormat):
+        if options:
+            raise LayoutError("With --mean, --std or a scale, the result's type must be given. Pass --to-dtype.")
+        dtype = stored.dtype
+    of_result = Namespace(**vars(arguments) | {"pitch": None, "dla": arguments.to_dla or arguments.dla})
+    layout = _options.build_layout(of_result, format, stored.shape, dtype)
+    with mapped(target, layout.nbytes) as out:
+        repack(data, stored, layout, channel_axis=arguments.channel_axis, out=out, threads=arguments.threads, **options)  # type: ignore[arg-type,unused-ignore]
+    return packed_file_report(layout, arguments.name, target)
+
+
+def run(arguments: Namespace) -> int:
+    _options.check_flags_apply(arguments, arguments.to)
+    return _batch.convert_files(arguments, ".bin", functools.partial(_repack_file, arguments))

@@ -1,0 +1,70 @@
+"""`tensorpack unpack`."""
+
+import functools
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+import numpy as np
+
+from .._api import unpack
+from .._axes import checked_axes, logical_letters
+from .._catalog import LINEAR
+from .._checks import Shape
+from .._errors import LayoutError
+from .._image_layout import ImageLayout
+from .._layout import Layout
+from . import _arrays, _batch, _options, _trtexec, _words
+
+SUMMARY = "Unpack raw buffers, such as trtexec's dumps, into .npy files or a picture."
+EXAMPLES = """
+  tensorpack unpack y.output.1.255.80.80.int8.raw -f chw32 --scale 0.11 -o y.npy
+  tensorpack unpack *.output.*.raw -f chw32 --calib model.cache -o outputs/
+  tensorpack unpack buffer.bin -f dla_linear --shape 1x64x32x60 --dtype int8 -o x.npy
+  tensorpack unpack frame.yuv -f nv12 --size 1920x1080 --align 128x16 -o frame.png
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    _batch.add_files(parser, "packed buffers; a trtexec dump's name gives --shape and --dtype")
+    _options.add_layout(parser)
+    parser.add_argument("--axes", help="the order of the result's axes, such as HWC (default: logical order)")
+    parser.add_argument(
+        "--to-dtype",
+        type=_words.dtype,
+        metavar="TYPE",
+        help="the result's type (default: the packed one; float32 with a scale, or where .npy lacks the type)",
+    )
+    _options.add_conversion(parser, "scale", "zero_point")
+
+
+def _result_shape(layout: Layout | ImageLayout, axes: str | None) -> Shape:
+    if axes is None:
+        return layout.shape
+    if len(axes) > len(layout.shape):
+        raise LayoutError(f"--axes is {axes}, but the shape is {layout.shape}. Pass one letter per axis.")
+    letters = logical_letters(axes, layout.format if isinstance(layout, Layout) else LINEAR)
+    return tuple(layout.shape[letters.index(letter) - len(letters)] for letter in axes)
+
+
+def _unpack_file(arguments: Namespace, source: str, target: str) -> tuple[dict[str, Any], list[str]]:
+    data, layout = _options.open_packed(arguments, source)
+    options = _trtexec.conversion_with_calibration(arguments, source)
+    dtype = arguments.to_dtype
+    if dtype is None:
+        dtype = np.dtype(np.float32) if options else layout.dtype
+    dtype = dtype if dtype.type.__module__ == "numpy" else np.dtype(np.float32)
+    options |= {"dtype": dtype, "channel_axis": arguments.channel_axis, "threads": arguments.threads}
+    if _arrays.suffix_of(target) in _arrays.PICTURE_SUFFIXES:
+        shape = layout.shape
+        _arrays.check_is_picture(shape)
+        _arrays.save_picture(target, unpack(data, layout, **options))
+    else:
+        shape = _result_shape(layout, checked_axes(arguments.axes))
+        with _arrays.new_npy(target, shape, dtype) as out:
+            unpack(data, layout, axes=arguments.axes, out=out, **options)
+    return {"shape": shape, "dtype": str(dtype)}, [f"{target}: {dtype} {shape}, from {layout._describe()}"]
+
+
+def run(arguments: Namespace) -> int:
+    _options.check_flags_apply(arguments)
+    return _batch.convert_files(arguments, ".npy", functools.partial(_unpack_file, arguments))
