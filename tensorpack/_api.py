@@ -8,10 +8,12 @@ import numpy.typing as npt
 
 from ._arrays import as_array
 from ._cache import MOST_JOBS, jobs, remember
+from ._image_layout import ImageLayout
+from ._image_ports import checked_planes
 from ._layout import Layout
 from ._native.fingerprint import fingerprint
 from ._sides import Geometry
-from ._verbs import pack_job, repack_job, unpack_job
+from ._verbs import LAYOUTS, pack_job, repack_job, unpack_job
 
 # A scalar, or one value per channel.
 Values: TypeAlias = float | Sequence[float] | npt.ArrayLike | None
@@ -75,20 +77,22 @@ def unpack(
 ) -> Any:
     """Unpacks a buffer, or a `region` of it, into a plain array. Returns a new array, or `out`.
 
-    `source` is a `Layout`, or a format together with the logical `shape`. With a scale, the result is
-    `(q - zero_point) * scale`, as float32 unless `dtype` says otherwise.
+    `source` is a `Layout`, an `ImageLayout`, or a format together with the logical `shape`. An image may be a tuple
+    of planes. With a scale, the result is `(q - zero_point) * scale`, as float32 unless `dtype` says otherwise.
 
         >>> heads = Layout("chw32", (1, 255, 80, 80), "int8")
         >>> unpack(bytes(heads.nbytes), heads, region=np.s_[:, 4::85], scale=0.11).shape
         (1, 3, 80, 80)
     """
-    typed = stored = None
-    if not isinstance(source, Layout):
+    typed = stored = planes = None
+    if isinstance(buffer, tuple) and isinstance(source, ImageLayout):
+        buffer, planes = checked_planes(buffer, source)
+    elif not isinstance(source, LAYOUTS):
         buffer = typed = buffer if type(buffer) is np.ndarray else as_array(buffer)
         stored = typed.dtype, typed.ndim == 1
     plain = out if out is None or type(out) is np.ndarray else as_array(out, for_writing=True)
     converts = not (scale is None and zero_point is None)
-    arguments = source, shape, axes, region, dtype, channel_axis, dla, strict, converts
+    arguments = source, shape, axes, region, dtype, channel_axis, dla, strict, converts, planes
     key = fingerprint(plain, "unpack", arguments, stored, None if dla is None else _chip_of(source))
     job = jobs.get(key) or remember(jobs, key, unpack_job(typed, plain, *arguments), MOST_JOBS)
     result = job.call((zero_point, scale) if converts else ()).run(buffer, plain, threads)
@@ -97,7 +101,7 @@ def unpack(
 
 def repack(
     buffer: Any,
-    source: Layout,
+    source: Layout | ImageLayout,
     to: object,
     *,
     region: object = None,
@@ -124,7 +128,10 @@ def repack(
     """
     converts = not (mean is None and std is None and scale is None and zero_point is None)
     converts = converts or not (source_scale is None and source_zero_point is None)
-    arguments = source, to, region, dtype, channel_axis, dla, strict, converts
+    planes = None
+    if isinstance(buffer, tuple) and isinstance(source, ImageLayout):
+        buffer, planes = checked_planes(buffer, source)
+    arguments = source, to, region, dtype, channel_axis, dla, strict, converts, planes
     key = fingerprint(None, "repack", arguments, None if dla is None else _chip_of(to))
     job = jobs.get(key) or remember(jobs, key, repack_job(*arguments), MOST_JOBS)
     options = (source_zero_point, source_scale, mean, std, scale, zero_point) if converts else ()

@@ -8,6 +8,7 @@ from ._checks import Shape, either, whole_number
 from ._dtypes import DType
 from ._errors import LayoutError
 from ._format import Arrangement, Format, TensorFormat, parse_order
+from ._image_formats import IMAGE_FORMATS
 
 DLA_ROW_BYTES = {"orin": 64, "xavier": 32}
 
@@ -112,6 +113,10 @@ def named_format(name: str, c0: int | None = None) -> NamedFormat:
     word = name.strip().upper()
     word = word if word in FORMATS else word.removeprefix("K")
     found = FORMATS.get(_ALIASES.get(word, word))
+    if word in IMAGE_FORMATS:
+        raise LayoutError(
+            f"{name!r} is an image format, which needs a size. Pass ImageLayout({name!r}, height, width)."
+        )
     if found is None:
         close = difflib.get_close_matches(word, FORMATS, n=3, cutoff=0.5)
         advice = f"Did you mean {either(close)}?" if close else f"Pass {either([*FORMATS, 'a Format'])}."

@@ -14,10 +14,11 @@ from ._native.call import Call
 from ._native.executor import Executable
 from ._native.fingerprint import fingerprint
 from ._native.table import HEADER_BYTES, build_table
+from ._planning.images import plan_image
 from ._planning.planner import plan_program, plan_scan
-from ._planning.program import Memory
+from ._planning.program import Memory, Program
 from ._planning.stages import TABLE_ENTRY, Stage
-from ._planning.views import strided_view
+from ._planning.views import View, strided_view, with_end
 from ._sides import Side
 
 _MOST_BOUND_CALLS = 32
@@ -41,6 +42,22 @@ def _keeps_bits(source: DType, target: DType) -> bool:
     """Integers of one size do, once the scan has shown that they fit."""
     integers = all(integer_limits(dtype) and not is_four_bit(dtype) for dtype in (source, target))
     return source == target or (integers and source.itemsize == target.itemsize)
+
+
+def table_view(rank: int, channel_axis: int | None) -> View:
+    """Where each element finds its option values. With no axis, all find the same."""
+    strides = [TABLE_ENTRY * (axis == channel_axis) for axis in range(rank)]
+    return strided_view(Memory.TABLE, strides, TABLE_ENTRY, HEADER_BYTES)
+
+
+def _program(source: Side, target: Side, stages: list[Stage], table: View) -> Program:
+    decoder, encoder = source.decoder, target.encoder
+    if not (decoder or encoder) or 0 in source.shape:
+        return plan_program(source.shape, target.view, source.view, stages, table, target.packed_size)
+    if decoder and encoder and source.standard and source.standard == target.standard and not stages:
+        decoder, encoder = decoder._replace(channels=()), encoder._replace(mixes=())  # YUV stays YUV
+    pixels = decoder or with_end(source.view, source.shape)
+    return plan_image(source.shape, encoder or target.view, pixels, stages, table, target.packed_size)
 
 
 class Job:
@@ -69,7 +86,7 @@ class Job:
             table = build_table(values, channels, name_of(source), name_of(target), math.prod(shape))
         if per_channel not in self._executables:
             self._executables[per_channel] = self._plan(per_channel)
-        call = Call(self._executables[per_channel], [self.source.port], self.target.port, table, self._scan())
+        call = Call(self._executables[per_channel], self.source.ports, self.target.port, table, self._scan())
         most = min(_MOST_BOUND_CALLS, _MOST_BOUND_BYTES // (len(table) + 1))
         return remember(self._calls, key, call, max(most, 1))
 
@@ -82,11 +99,8 @@ class Job:
         if self._converts():
             stages.append(Stage("convert", target.itemsize, (name_of(source), name_of(target))))
         stages += _writing_stages(self.target)
-        strides = [TABLE_ENTRY * (per_channel and axis == channel_axis) for axis in range(len(shape))]
-        table = strided_view(Memory.TABLE, strides, TABLE_ENTRY, HEADER_BYTES)
-        return Executable(
-            plan_program(shape, self.target.view, self.source.view, stages, table, self.target.packed_size)
-        )
+        table = table_view(len(shape), channel_axis if per_channel else None)
+        return Executable(_program(self.source, self.target, stages, table))
 
     def _scan(self) -> "tuple[Executable, int, int, _Refusal] | None":
         _, source, target, shape, _ = self.conversion
@@ -94,7 +108,9 @@ class Job:
         if allowed is None:
             return None
         stages = [*_reading_stages(self.source), Stage("scan", 0, (name_of(source),) * 2)]
-        return Executable(plan_scan(shape, self.source.view, stages)), *allowed, _Refusal(source, target)
+        view, decoder = self.source.view, self.source.decoder
+        program = plan_image(shape, view, decoder, stages) if decoder and all(shape) else plan_scan(shape, view, stages)
+        return Executable(program), *allowed, _Refusal(source, target)
 
 
 class _Refusal:

@@ -2,17 +2,18 @@
 
 from typing import Any
 
+from ._api import repack
 from ._arrays import as_array
 from ._catalog import resolve_format
 from ._checks import either
 from ._conversion import Options, plain_numbers
 from ._dtypes import resolve_dtype
 from ._errors import LayoutError
-from ._layout import Layout
+from ._image_layout import ImageLayout
 from ._native.pool import checked_threads
 from ._planning.explain import explain
 from ._sides import Geometry
-from ._verbs import pack_job, repack_job
+from ._verbs import LAYOUTS, pack_job, repack_job
 
 _SHARED = ("dtype", "mean", "std", "scale", "zero_point", "channel_axis", "threads", "dla", "strict")
 _OF_PACK = ("axes", *_SHARED)
@@ -27,7 +28,7 @@ class Plan:
     __slots__ = ("_arguments", "_call", "_threads")
 
     def __init__(self, source: Any, to: object, options: dict[str, Any]) -> None:
-        verb, known = ("repack", _OF_REPACK) if isinstance(source, Layout) else ("pack", _OF_PACK)
+        verb, known = ("repack", _OF_REPACK) if isinstance(source, LAYOUTS) else ("pack", _OF_PACK)
         if unknown := [name for name in options if name not in known]:
             fix = "Pass it to each call of the plan." if unknown[0] == "out" else f"It takes {either(known)}."
             raise LayoutError(f"A plan that follows {verb} has no option {unknown[0]}. {fix}")
@@ -40,7 +41,7 @@ class Plan:
             options.get("strict", True),
             converts,
         )
-        if isinstance(source, Layout):
+        if isinstance(source, LAYOUTS):
             job = repack_job(source, to, options.get("region"), *rest)
         else:
             job = pack_job(Geometry(*source), to, options.get("axes"), *rest)
@@ -54,10 +55,13 @@ class Plan:
             kept["dtype"] = resolve_dtype(kept["dtype"])
         if isinstance(kept.get("region"), list):
             kept["region"] = tuple(kept["region"])
-        self._arguments = source, to if isinstance(to, Layout) else resolve_format(to), kept
+        self._arguments = source, to if isinstance(to, LAYOUTS) else resolve_format(to), kept
 
     def __call__(self, buffer: Any, out: Any = None) -> Any:
         """Runs the plan. Returns a new array, or `out`."""
+        if isinstance(buffer, tuple) and isinstance(self._arguments[0], ImageLayout):
+            source, to, options = self._arguments  # only now are the planes' strides known
+            return repack(buffer, source, to, out=out, **options)
         return self._call.run(buffer, out, self._threads)
 
     def explain(self) -> str:
@@ -69,7 +73,7 @@ class Plan:
 
     def __repr__(self) -> str:
         source, to, _ = self._arguments
-        return f"<Plan from {source if isinstance(source, Layout) else f'{source[2]} {source[0]}'} to {to!r}>"
+        return f"<Plan from {source if isinstance(source, LAYOUTS) else f'{source[2]} {source[0]}'} to {to!r}>"
 
 
 def plan(source: Any, to: object, **options: Any) -> Plan:
@@ -79,7 +83,7 @@ def plan(source: Any, to: object, **options: Any) -> Plan:
     >>> to_engine(np.ones((1, 70, 8, 8), "float32")).shape
     (1, 3, 8, 8, 32)
     """
-    if not isinstance(source, Layout):
+    if not isinstance(source, LAYOUTS):
         example = as_array(source)
         source = example.shape, example.strides, example.dtype
     return Plan(source, to, options)

@@ -8,6 +8,7 @@ from ._checks import Shape
 from ._dtypes import DType, is_four_bit
 from ._layout import Layout
 from ._native.call import Port
+from ._planning.images import Decoder, Encoder
 from ._planning.program import Memory
 from ._planning.views import Axis, Digit, View, strided_view
 from ._ports import PackedPort, PlainPort
@@ -28,6 +29,15 @@ class Side(NamedTuple):
     port: Port
     packed_size: int | None = None  # in the view's units; None for a plain array, whose gaps are not ours
     nibbles: bool = False  # the view counts half bytes
+    # An image that no single view describes has one of these two, and `view` is only its first plane.
+    decoder: Decoder | None = None
+    encoder: Encoder | None = None
+    standard: str | None = None  # of a YUV image, if the side is all of its channels
+    further_ports: tuple[Port, ...] = ()  # of separate planes
+
+    @property
+    def ports(self) -> tuple[Port, ...]:
+        return self.port, *self.further_ports
 
 
 def packed_side(layout: Layout, memory: Memory, region: Sequence[range] | None = None) -> Side:

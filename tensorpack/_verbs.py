@@ -1,6 +1,6 @@
 """What the arguments of each verb mean: from them to a `Job`. This runs only when the cache misses."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from . import _rules
 from ._arrays import Array
@@ -10,20 +10,46 @@ from ._checks import Shape, checked_shape
 from ._dtypes import DType, check_storable, native, resolve_dtype
 from ._errors import LayoutError
 from ._format import Format
+from ._image_layout import ImageLayout
+from ._image_sides import image_source, image_target
 from ._job import Job
 from ._layout import Layout
 from ._planning.program import Memory
 from ._ports import check_distinct_elements, is_raw
-from ._sides import Geometry, contiguous, packed_side, plain_side
+from ._sides import Geometry, Side, contiguous, packed_side, plain_side
+
+AnyLayout: TypeAlias = Layout | ImageLayout
+Planes: TypeAlias = tuple[Geometry, ...] | None
+
+LAYOUTS = (Layout, ImageLayout)
+_IMAGE_AXES = Format("NCHW")
 
 
 def _format_of(spec: object) -> Format:
+    """What names the axes."""
+    if isinstance(spec, ImageLayout):
+        return _IMAGE_AXES
     return spec.format if isinstance(spec, Layout) else resolve_format(spec)
 
 
-def _check_dla_agrees(layout: Layout, dla: object) -> None:
+def _source_side(layout: AnyLayout, region: object, planes: Planes) -> Side:
+    ranges = checked_region(region, layout.shape)
+    if isinstance(layout, ImageLayout):
+        return image_source(layout, ranges, planes)
+    return packed_side(layout, Memory.SOURCE, ranges)
+
+
+def _target_side(layout: AnyLayout) -> Side:
+    return image_target(layout) if isinstance(layout, ImageLayout) else packed_side(layout, Memory.TARGET)
+
+
+def _check_dla_agrees(layout: AnyLayout, dla: object) -> None:
     chip = _rules.checked_dla(dla)
-    if chip is None or chip == layout._dla:
+    if chip is None:
+        return
+    if isinstance(layout, ImageLayout):
+        raise LayoutError(f"dla is {dla!r}, which means nothing for {layout!r}. Leave dla out.")
+    if chip == layout._dla:
         return
     options = {**layout._options(), "dla": chip}
     if layout._dla or Layout(layout.format, layout.shape, layout.dtype, **options) != layout:
@@ -32,9 +58,9 @@ def _check_dla_agrees(layout: Layout, dla: object) -> None:
 
 def _target_layout(
     to: object, shape: Shape, source: DType, dtype: object, dla: Any, strict: bool, has_options: bool
-) -> Layout:
+) -> AnyLayout:
     wanted = None if dtype is None else resolve_dtype(dtype)
-    if isinstance(to, Layout):
+    if isinstance(to, LAYOUTS):
         if wanted is not None and wanted != to.dtype:
             raise LayoutError(f"dtype is {wanted}, which contradicts {to!r}. Leave dtype out, or change the Layout.")
         _check_dla_agrees(to, dla)
@@ -76,12 +102,12 @@ def pack_job(
         )
     rank = len(layout.shape)
     places = [rank - len(order) + order.index(axis) for axis in range(len(order))]
-    source, target = plain_side(array, Memory.SOURCE, places, rank), packed_side(layout, Memory.TARGET)
+    source, target = plain_side(array, Memory.SOURCE, places, rank), _target_side(layout)
     return Job("pack", source, target, find_channel_axis(channel_axis, rank, letters, [format]), has_options)
 
 
-def _source_layout(buffer: Array | None, source: object, shape: Any, dla: Any, strict: bool) -> Layout:
-    if isinstance(source, Layout):
+def _source_layout(buffer: Array | None, source: object, shape: Any, dla: Any, strict: bool) -> AnyLayout:
+    if isinstance(source, LAYOUTS):
         if shape is not None and checked_shape(shape) != source.shape:
             raise LayoutError(f"shape is {shape}, which contradicts {source!r}. Leave shape out.")
         _check_dla_agrees(source, dla)
@@ -115,14 +141,15 @@ def _result_geometry(shape: Shape, dtype: DType, out: Array | None) -> Geometry:
 
 def unpack_job(
     buffer: Array | None, out: Array | None, source: object, shape: object, axes: object, region: object,
-    dtype: object, channel_axis: object, dla: object, strict: bool, has_options: bool,
+    dtype: object, channel_axis: object, dla: object, strict: bool, has_options: bool, planes: Planes = None,
 ) -> Job:  # fmt: skip
     layout = _source_layout(buffer, source, shape, dla, strict)
-    packed = packed_side(layout, Memory.SOURCE, checked_region(region, layout.shape))
+    packed = _source_side(layout, region, planes)
+    format = _format_of(layout)
     rank, letters = len(packed.shape), None
     places = list(range(rank))  # the logical axis of each of the result's
     if named := checked_axes(axes):
-        letters = logical_letters(named, layout.format)
+        letters = logical_letters(named, format)
         if len(named) > rank or not _fits_with_leading_ones(packed.shape[rank - len(named) :], packed.shape):
             raise LayoutError(
                 f"axes is {named!r}, but the shape is {packed.shape}. Pass one letter per axis; "
@@ -133,23 +160,23 @@ def unpack_job(
     result = _result_geometry(tuple(packed.shape[axis] for axis in places), wanted, out)
 
     target = plain_side(result, Memory.TARGET, places[len(places) - len(result.shape) :], rank)
-    return Job("unpack", packed, target, find_channel_axis(channel_axis, rank, letters, [layout.format]), has_options)
+    return Job("unpack", packed, target, find_channel_axis(channel_axis, rank, letters, [format]), has_options)
 
 
 def repack_job(
     source: object, to: object, region: object, dtype: object, channel_axis: object, dla: object, strict: bool,
-    has_options: bool,
+    has_options: bool, planes: Planes = None,
 ) -> Job:  # fmt: skip
-    if not isinstance(source, Layout):
+    if not isinstance(source, LAYOUTS):
         raise LayoutError(
             f"repack needs a Layout as its source, but got {source!r}. Pass Layout(format, shape, dtype)."
         )
-    packed = packed_side(source, Memory.SOURCE, checked_region(region, source.shape))
+    packed = _source_side(source, region, planes)
     layout = _target_layout(to, packed.shape, source.dtype, dtype, dla, strict, has_options)
     if layout.shape != packed.shape:
         raise LayoutError(
             f"The source has shape {packed.shape}{'' if region is None else ' in the region'}, but the destination has "
             f"{layout.shape}. Give both one logical shape, or pick a part with region=."
         )
-    axis = find_channel_axis(channel_axis, len(packed.shape), None, [source.format, layout.format])
-    return Job("repack", packed, packed_side(layout, Memory.TARGET), axis, has_options)
+    axis = find_channel_axis(channel_axis, len(packed.shape), None, [_format_of(source), _format_of(layout)])
+    return Job("repack", packed, _target_side(layout), axis, has_options)

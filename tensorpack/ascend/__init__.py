@@ -5,6 +5,7 @@ from ._formats import FRACTAL_NZ, FRACTAL_Z, FRACTAL_Z_3D, NC1HWC0, NC1HWC0_C04,
 from ._input import Input
 from ._model import Model
 from ._parse import parse_aipp, read_aipp
+from ._preprocess import preprocess
 
 __all__ = [
     "FRACTAL_NZ",
@@ -18,5 +19,6 @@ __all__ = [
     "Model",
     "format",
     "parse_aipp",
+    "preprocess",
     "read_aipp",
 ]
