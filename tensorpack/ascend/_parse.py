@@ -92,7 +92,7 @@ def _lines(source: str | bytes) -> list[str]:
 
 
 def _parse(lines: list[str], origin: str) -> Any:
-    message = _file_type()()
+    message = _message_types()["file"]()
     from google.protobuf import text_format
 
     try:
@@ -108,7 +108,7 @@ def _reason(complaint: str, line: str) -> str:
     """protobuf's complaint without its position, or better words where we have them."""
     if unknown := re.search(r'"(\w+)" has no field named "(\w+)"', complaint):
         block, name = unknown.groups()
-        fields = _file_type().DESCRIPTOR.file.message_types_by_name[block].fields_by_name
+        fields = _message_types()[block].DESCRIPTOR.fields_by_name
         if name in _FIELDS and block == "file":
             return f"{name} belongs inside aipp_op {{ }}."
         close = difflib.get_close_matches(name.lower(), list(fields), n=1)
@@ -133,8 +133,8 @@ def _value(field: Any, value: Any) -> Any:
 
 
 @functools.cache
-def _file_type() -> Any:
-    """The message class of a whole file. It is built here, so that no generated code ties us to one protobuf."""
+def _message_types() -> dict[str, Any]:
+    """The classes of a file and its blocks. They are built here, so that no generated code ties us to one protobuf."""
     try:
         from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
     except ImportError as error:
@@ -166,7 +166,8 @@ def _file_type() -> Any:
             fields.add(name=field, number=number, label="LABEL_REPEATED" if repeated else "LABEL_OPTIONAL", **typed)
     pool = descriptor_pool.DescriptorPool()
     pool.Add(schema)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("file"))
+    # Keep every class: old releases of protobuf crash once that of a nested message has been collected.
+    return {name: message_factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in messages}
 
 
 def _declaration(name: str) -> str:
