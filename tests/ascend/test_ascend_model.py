@@ -50,6 +50,8 @@ def test_sizes_that_users_got_wrong():
     assert model_of((1, 3, 416, 416), aipp=static()).input_size(0) == 259_584
     model = model_of((1, 3, 224, 224), aipp=static("RGB888_U8"))
     assert model.input_size(0) == 150_528
+    with refused("batch of 32", error=tp.BufferSizeError):
+        tp.unpack(bytes(4_816_896), model.layout(0))
 
 
 def test_dims_are_those_before_cropping_and_padding():
@@ -130,6 +132,22 @@ def test_the_layout_is_what_the_block_decodes():
     assert layout("XRGB8888_U8", ax_swap_switch=True) == tp.ImageLayout("ARGB8888_U8", 4, 4)
     with refused("V before U"):
         layout("YUYV_U8", rbuv_swap_switch=True)
+
+
+@pytest.mark.parametrize(
+    "aipp",
+    [
+        static(csc_switch=True),
+        static(csc_switch=True, rbuv_swap_switch=True, padding=True, top_padding_size=2),
+        static("RGB888_U8", rbuv_swap_switch=True),
+        static("XRGB8888_U8", ax_swap_switch=True, rbuv_swap_switch=True),
+    ],
+)
+def test_a_colour_packed_into_the_layout_reaches_the_model(aipp):
+    layout = model_of((1, 3, 6, 4), aipp=aipp).layout(0)
+    frame = tp.pack(np.full((*layout.shape[2:], 3), (200, 90, 30), "uint8"), layout, axes="HWC")
+    seen = ascend.preprocess(frame, aipp, to="linear", size=(6, 4))
+    assert seen[0, :, -1, -1].tolist() == pytest.approx([30, 90, 200], abs=2)
 
 
 def named(*names, **options):
