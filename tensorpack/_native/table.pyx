@@ -80,7 +80,7 @@ cdef bint _fit_affine(Channel* channel, const uint8_t* expected) noexcept:
     if not VALUES * fabs(gain) + fabs(bias) < 1 << 30:  # the kernels convert to integers without clipping first
         return False
     _all_values(x, channel, 0, False)
-    for trial in range(NUDGES * NUDGES):
+    for trial in range(1 if channel.target == k.TP_FLOAT32 else NUDGES * NUDGES):
         row[<int>k.TP_FIRST] = _nudged(gain, trial // NUDGES)
         row[<int>k.TP_SECOND] = _nudged(bias, trial % NUDGES)
         for i in range(VALUES):
@@ -121,14 +121,16 @@ cdef bint _fit(int shortcut, Channel* channel) noexcept:
 
 
 cdef list _worth_trying(const Channel* channel, bint many_elements):
-    cdef bint tried_in_full = many_elements and channel.source in (k.TP_INT8, k.TP_UINT8)
-    if not channel.options & (1 << <int>k.TP_STD | 1 << <int>k.TP_SCALE):
-        return []
-    if channel.target in (k.TP_INT8, k.TP_UINT8):
-        return [k.TP_AFFINE] * tried_in_full + [k.TP_BRACKET]
-    if channel.target in (k.TP_FLOAT16, k.TP_BFLOAT16, k.TP_FLOAT32) and tried_in_full:
-        return [k.TP_AFFINE] * (channel.target != k.TP_FLOAT32) + [k.TP_SPLIT_RECIPROCAL]
-    return []
+    cdef bint integer = channel.target in (k.TP_INT8, k.TP_UINT8)
+    cdef bint floating = channel.target in (k.TP_FLOAT16, k.TP_BFLOAT16, k.TP_FLOAT32)
+    cdef bint divides = channel.options & (1 << <int>k.TP_STD | 1 << <int>k.TP_SCALE) != 0
+    cdef bint triable = many_elements and channel.options != 0 and channel.source in (k.TP_INT8, k.TP_UINT8)
+    worth = {
+        k.TP_AFFINE: triable and (integer or floating) and not (divides and channel.target == k.TP_FLOAT32),
+        k.TP_SPLIT_RECIPROCAL: triable and floating and divides,
+        k.TP_BRACKET: integer and divides,
+    }
+    return [shortcut for shortcut in worth if worth[shortcut]]
 
 
 def build_table(values, Py_ssize_t channels, str source, str target, Py_ssize_t elements):

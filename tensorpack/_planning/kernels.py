@@ -14,6 +14,7 @@ from .views import View
 LANE = 16  # bytes that one shuffle can rearrange, on every tier
 _LINE = 64
 _ZIPPABLE = (1, 2, 4, 8)
+_ROTATABLE = (3, 5, 7, 9)  # dense pixels of so many channels have a method of their own, whatever their size
 
 
 def nest(loops: Iterable[Loop], *innermost: Loop) -> tuple[Loop, ...]:
@@ -59,10 +60,10 @@ def _channels(box: Box, element: int) -> Loop:
     return box.loops[0] if box.loops and box.loops[0].target == element else ONCE
 
 
-def _dense_pixels(box: Box, channels: Loop, element: int) -> Loop | None:
-    """The loop over pixels of at most one lane that follow each other in the target."""
+def _dense_pixels(box: Box, channels: Loop, element: int, widest: int = LANE) -> Loop | None:
+    """The loop over narrow pixels that follow each other in the target."""
     pixel = channels.times * element + box.padding
-    return next((loop for loop in _others(box, channels) if loop.target == pixel <= LANE), None)
+    return next((loop for loop in _others(box, channels) if loop.target == pixel <= widest), None)
 
 
 def _regroup_channels(box: Box, element: int) -> Match:
@@ -77,7 +78,8 @@ def _regroup_channels(box: Box, element: int) -> Match:
 
 def _interleave(box: Box, element: int) -> Match:
     channels = _channels(box, element)
-    pixels = _dense_pixels(box, channels, element)
+    rotates = channels.times in _ROTATABLE and not box.padding
+    pixels = _dense_pixels(box, channels, element, channels.times * element if rotates else LANE)
     if pixels is None or pixels.source != element or element not in _ZIPPABLE or box.padding % element:
         return None
     return box, pixels, channels
@@ -85,10 +87,12 @@ def _interleave(box: Box, element: int) -> Match:
 
 def _deinterleave(box: Box, element: int) -> Match:
     pixels = _channels(box, element)
-    if element not in _ZIPPABLE or abs(pixels.source) > LANE or pixels.times * element < LANE or box.padding:
+    if element not in _ZIPPABLE or pixels.times * element < LANE or box.padding:
         return None
     for channels in sorted(_others(box, pixels), key=lambda loop: abs(loop.source)):
-        if _span(channels, element) <= abs(pixels.source) and channels.times * element <= LANE:
+        span = _span(channels, element)
+        narrow = max(span, channels.times * element) <= abs(pixels.source) <= LANE
+        if narrow or (channels.times in _ROTATABLE and channels.times * element == span == pixels.source):
             return box, channels, pixels
     return None
 

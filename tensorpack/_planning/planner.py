@@ -16,7 +16,8 @@ from .views import View, strided_view, with_end
 # lines, or pass data through scratch, need theirs to stay in the first cache.
 LONE_TILE_BYTES = 256 << 10
 SHARED_TILE_BYTES = 16 << 10
-STAGED_TILE_BYTES = 12 << 10
+STAGED_TILE_BYTES = 16 << 10
+STAGED_RUN_BYTES = 3 << 10  # beyond this, a smaller tile wins: its steps overlap in time
 STREAMING_FROM = 16 << 20  # bytes of a target that would not stay in the last cache anyway
 _LARGEST_BLOCK = 16 << 10  # elements; keeps the scratch of one thread under 1 MiB
 
@@ -25,22 +26,29 @@ def single(steps: Sequence[Step]) -> Sweep:
     return Sweep((), (), (tuple(steps),))
 
 
-def _tiled(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Sweep:
-    sizes = space.views[0].itemsize, space.views[1].itemsize
-    if not stages:
-        for budget in (LONE_TILE_BYTES, SHARED_TILE_BYTES):
-            tile = tiles.choose_tile(space, budget // sizes[0])
-            direct = tiles.sweep(space, tile, lambda one: route_steps(DIRECT, (), one, scratch))
-            if all(len(steps) == 1 for steps in direct.variants):
-                break
-        if not is_slow(direct.variants[0]):
-            return direct
+def _is_lone(sweep: Sweep) -> bool:
+    return all(len(steps) == 1 and steps[0].operands[0].memory is not Memory.SCRATCH for steps in sweep.variants)
 
-    def steps_for(one: Space) -> list[Step]:
+
+def _tiled(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Sweep:
+    sizes = [space.views[0].itemsize, space.views[1].itemsize]
+
+    def direct(tile_bytes: int) -> Sweep:
+        tile = tiles.choose_tile(space, tile_bytes // max(sizes))
+        return tiles.sweep(space, tile, lambda one: route_steps(DIRECT, stages, one, scratch))
+
+    def best_steps(one: Space) -> list[Step]:
         scratch.used = 0
         return route_steps(best_route(stages, one), stages, one, scratch)
 
-    return tiles.sweep(space, tiles.choose_tile(space, STAGED_TILE_BYTES // min(sizes)), steps_for)
+    if not stages:
+        moves = direct(LONE_TILE_BYTES)
+        moves = moves if _is_lone(moves) else direct(SHARED_TILE_BYTES)
+        if not is_slow(moves.variants[0]):
+            return moves
+    tile = tiles.choose_tile(space, STAGED_TILE_BYTES // min(sizes), STAGED_RUN_BYTES)
+    staged = tiles.sweep(space, tile, best_steps)
+    return direct(LONE_TILE_BYTES) if stages and staged.grid and _is_lone(staged) else staged
 
 
 def _sweeps(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Iterator[Sweep]:

@@ -21,8 +21,8 @@ def _volume(space: Space, tile: Sequence[int]) -> int:
     return math.prod(size + axis.padding if size == extent else size for size, extent, axis in axes)
 
 
-def choose_tile(space: Space, elements: int) -> tuple[int, ...]:
-    """Doubles, again and again, the axis along which some view's contiguous run is the shortest."""
+def choose_tile(space: Space, elements: int, enough: float = math.inf) -> tuple[int, ...]:
+    """Doubles the axis along which some view's contiguous run is the shortest, until that has `enough` bytes."""
     tile = periods(space)
 
     def shortest_run(position: int) -> int:
@@ -31,6 +31,8 @@ def choose_tile(space: Space, elements: int) -> tuple[int, ...]:
 
     while growing := [p for p, extent in enumerate(space.shape) if tile[p] < extent]:
         position = min(growing, key=shortest_run)
+        if shortest_run(position) >= enough and math.prod(tile) >= enough:
+            break
         extent = space.shape[position]
         grown = list(tile)
         # An axis that is nearly whole becomes whole, or it would leave a sliver to a tile of its own.

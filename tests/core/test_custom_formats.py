@@ -29,7 +29,7 @@ def random_notation(rng, axes, x):
     aligned, pitched = rng.permutation(list(capitals * 2))[:2].tolist()
     if rng.random() < 0.3:
         notation.align[aligned] = choose(rng, (1, 8, 16, 24, 64))
-    if rng.random() < 0.3 and not notation.align:
+    if rng.random() < 0.3 and pitched not in notation.align:
         notation.pitch[pitched] = stride_of(notation, pitched, x) + x.itemsize * choose(rng, (0, 1, 5, 64))
     return notation if notation.locate(x.shape, x.itemsize)[0] < 2**20 else random_notation(rng, axes, x)
 
@@ -143,3 +143,7 @@ def test_a_pitch_on_a_built_in_format_is_zeroed_after_the_last_row_too(tier, nam
 def test_the_result_has_the_storage_shape(rng):
     x = random_bits(rng, (2, 9, 3, 5), "float32")
     assert_same(tp.pack(x, tp.Format("CNHW4c")), Notation("CNHW4c", "NCHW").pack(x).reshape(3, 2, 3, 5, 4))
+
+
+def test_a_pitch_around_an_aligned_stride_is_zeroed(tier, rng):
+    check_round_trip(random_bits(rng, (2, 9), "int8"), Notation("HW3w", "HW", align={"W": 64}, pitch={"H": 2048}))

@@ -8,10 +8,14 @@ namespace {
 #define TP_EACH_VECTOR TP_UNROLL for (int i = 0; i < kBlockVectors; ++i)
 
 constexpr int row_bit(tp_row row) { return 1 << row; }
+constexpr int kDequantizing = row_bit(TP_SOURCE_ZERO_POINT) | row_bit(TP_SOURCE_SCALE);
 constexpr int kShortcutRows = row_bit(TP_FIRST) | row_bit(TP_SECOND);
 
-template <class Values>
+// The steps of `Rows` that are present. One test keeps the loops of a shortcut straight where none is.
+template <int Rows = kDequantizing | row_bit(TP_MEAN), class Values>
 TP_INLINE void before_dividing(FloatBlock& x, int options, const Values& values) {
+  options &= Rows;
+  if (!TP_UNLIKELY(options)) return;
   if (options & row_bit(TP_SOURCE_ZERO_POINT)) TP_EACH_VECTOR x[i] = x[i] - values(TP_SOURCE_ZERO_POINT, i);
   if (options & row_bit(TP_SOURCE_SCALE)) TP_EACH_VECTOR x[i] = x[i] * values(TP_SOURCE_SCALE, i);
   if (options & row_bit(TP_MEAN)) TP_EACH_VECTOR x[i] = x[i] - values(TP_MEAN, i);
@@ -62,10 +66,11 @@ struct Affine {
 
 struct SplitReciprocal {
   static constexpr bool kHasValues = true;
-  static int rows(int options) { return options | kShortcutRows; }
+  static int rows(int options) { return options | row_bit(TP_MEAN) | kShortcutRows; }
   template <class To, class Values>
   static TP_INLINE void finish(Byte* to, FloatBlock& x, int options, const Values& values) {
-    before_dividing(x, options, values);
+    before_dividing<kDequantizing>(x, options, values);
+    TP_EACH_VECTOR x[i] = x[i] - values(TP_MEAN, i);  // 0 if there is none
     TP_EACH_VECTOR x[i] = fused(x[i], values(TP_FIRST, i), x[i] * values(TP_SECOND, i));
     To::store(to, x);
   }
@@ -85,7 +90,7 @@ struct Bracket {
       q[i] = bits_of(low) - bits_of(rounder);
     }
     if (TP_UNLIKELY(any_bit(doubt))) return divide_and_store<To>(to, x, options, values);
-    if (options & row_bit(TP_ZERO_POINT)) TP_EACH_VECTOR q[i] = q[i] + round_to_ints(values(TP_ZERO_POINT, i));
+    if (TP_UNLIKELY(options & row_bit(TP_ZERO_POINT))) TP_EACH_VECTOR q[i] = q[i] + round_to_ints(values(TP_ZERO_POINT, i));
     To::store(to, q);
   }
 };
@@ -94,7 +99,7 @@ struct Bracket {
 template <class From, class To, class Use>
 TP_INLINE auto with_math(const tp_table& table, Use use) {
   if (!table.options) return use(Cast());
-  if constexpr (From::kInteger && To::kSize < 4) {
+  if constexpr (From::kInteger) {
     if (table.shortcut == TP_AFFINE) return use(Affine());
   }
   if constexpr (From::kInteger && To::kSize > 1) {

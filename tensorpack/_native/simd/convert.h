@@ -53,14 +53,15 @@ struct Periodic {
 };
 
 // `runs` runs of `count` elements, at least a block. The last block overlaps the one before it, and so does the
-// second if that aligns the stores of a long run. The wider side's next run is fetched meanwhile: it is a new stream,
+// second if that aligns the wider side of a long run. That side's next run is fetched meanwhile: it is a new stream,
 // which the hardware would notice too late.
 template <class From, class To, class Math, class Values>
 TP_INLINE void convert_runs(Byte* to, const Byte* from, const tp_loop runs, Index count, int options, Values values) {
   const Index last = count - kBlockSize;
   for (Index run = 0; run < runs.times; ++run, to += runs.target, from += runs.source) {
     constexpr int kWider = greater(To::kSize, From::kSize);
-    Index resume = count >= 8 * kBlockSize && To::kSize > 1 ? -uintptr_t(to) % Bytes::kSize / To::kSize : 0;
+    const Byte* wider = To::kSize >= From::kSize ? to : from;
+    Index resume = count >= 8 * kBlockSize && kWider > 1 ? -uintptr_t(wider) % Bytes::kSize / kWider : 0;
     values.start(run);
     for (Index at = 0, end = resume ? 0 : last;; values.seek(at)) {
       const Byte* in = from + at * From::kSize;

@@ -87,7 +87,34 @@ void copy_runs(const tp_box* box, Byte* target, const Byte* source, const Byte*,
   }
 }
 
+// Runs of part of a line, whose neighbours on one side are the outer loop's next turns. Those go together, so that
+// each line is fetched once. Lane by lane, since a wider store could straddle two lines.
+template <int Size>
+void copy_neighbours(const tp_box* box, Byte* target, const Byte* source, const Byte* limit, Byte*) {
+  constexpr int kTogether = 4;
+  const tp_loop outer = box->outer, runs = box->middle;
+  const bool aligned = (uintptr_t(target) | runs.target | outer.target) % Size == 0;
+  Index left = outer.times;
+  for (; left >= kTogether; left -= kTogether, target += kTogether * outer.target, source += kTogether * outer.source) {
+    Byte* to = target;
+    const Byte* from = source;
+    for (Index run = 0; run < runs.times; ++run, to += runs.target, from += runs.source) {
+      TP_UNROLL for (int i = 0; i < kTogether; ++i) {
+        if (aligned) copy_fixed<Size>(to + i * outer.target, from + i * outer.source);
+        else TP_UNROLL for (int at = 0; at < Size; at += kLane) copy_fixed<kLane>(to + i * outer.target + at, from + i * outer.source + at);
+      }
+    }
+  }
+  tp_box rest = *box;
+  rest.outer.times = left;
+  copy_runs<Size, 0>(&rest, target, source, limit, nullptr);
+}
+
 tp_kernel pick_copy(const tp_box& box) {
+  if (!box.padding && (box.outer.source == box.element || box.outer.target == box.element)) {
+    if (box.element == 16) return copy_neighbours<16>;
+    if (box.element == 32) return copy_neighbours<32>;
+  }
   return with_unit_for(box.element, [&](auto run) {
     return with_unit_for(zeroed_bytes(box.element, box.padding),
                          [](auto zeros) -> tp_kernel { return copy_runs<decltype(run)::value, zeros.value>; });

@@ -1,8 +1,9 @@
 // Splits pixels of at most one lane (the inner loop) into planes (the middle loop). The channels may be any evenly
-// spaced ones of the pixel, and the pixels may run backwards.
+// spaced ones of the pixel, and the pixels may run backwards. Dense pixels of an odd few channels may be wider.
 #pragma once
 
 #include "copy.h"
+#include "rotate.h"
 #include "weave.h"
 
 namespace {
@@ -23,6 +24,7 @@ struct Footprint {
 // A shuffle sorts each lane's pixels by channel, into K parts; transposing K lanes of those parts joins them up.
 template <class V, int E, int K>
 struct SortAndZip {
+  static constexpr bool kReadsAhead = true;
   static constexpr int kPerLane = kLane / (K * E);
   Index planes, plane_step, lane_step, low, reach;
   V sort;
@@ -56,23 +58,19 @@ struct SortAndZip {
   }
 };
 
-template <class V, int E>
-struct UnblendThreePlanes {
-  Index plane_step, low, reach;
+template <class V, int E, int K>
+struct SplitOddPixels {
+  static constexpr bool kReadsAhead = false;
+  Index low, reach, first_plane, plane_step;  // planes in the order in which the source has them
 
-  explicit UnblendThreePlanes(const tp_box& box)
-      : plane_step(box.middle.target), low(box.middle.source < 0 ? -2 * E : 0), reach(low + 3 * V::kSize) {}
+  explicit SplitOddPixels(const tp_box& box) {
+    const bool reversed = box.middle.source < 0;
+    low = reversed ? (1 - K) * E : 0, reach = low + K * V::kSize;
+    first_plane = reversed ? (K - 1) * box.middle.target : 0, plane_step = reversed ? -box.middle.target : box.middle.target;
+  }
   TP_INLINE void operator()(Byte* to, const Byte* from, Index blocks) const {
-    const Triples<E>& t = kTriples<E>;
-    const Index step = low ? -plane_step : plane_step;
-    for (from += low, to += low ? 2 * plane_step : 0; blocks; --blocks, to += V::kSize, from += 3 * V::kSize) {
-      V pixels[3];
-      TP_UNROLL for (int i = 0; i < 3; ++i) pixels[i] = V::load_lanes(from + i * kLane, 3 * kLane);
-      TP_UNROLL for (int i = 0; i < 3; ++i) {
-        const V rest = blend(V::repeat_lane(t.owned[1][i]), pixels[1], pixels[2]);
-        shuffle(blend(V::repeat_lane(t.owned[0][i]), pixels[0], rest), V::repeat_lane(t.collect[i])).store(to + i * step);
-      }
-    }
+    for (from += low, to += first_plane; blocks; --blocks, to += V::kSize, from += K * V::kSize)
+      OddRows<E, K>::template split<V>(to, plane_step, from);
   }
 };
 
@@ -92,9 +90,9 @@ void deinterleave(const tp_box* box, Byte* target, const Byte* source, const Byt
       const Byte* from = source + first * step;
       Byte buffer[(kBlock + 1) * kLane];
       blocks = overlap ? 1 : (pixels - first) / kBlock;
-      while (blocks > 1 && limit - from < greater<Index>((blocks - 1) * kBlock * step, 0) + way.reach)
+      while (Way::kReadsAhead && blocks > 1 && limit - from < greater<Index>((blocks - 1) * kBlock * step, 0) + way.reach)
         blocks = step > 0 ? blocks - 1 : 1;
-      if (limit - from < way.reach) {
+      if (Way::kReadsAhead && limit - from < way.reach) {
         copy_rows(buffer, 0, from + block.low, 0, 1, block.size);
         from = buffer - block.low;
       }
@@ -106,9 +104,8 @@ void deinterleave(const tp_box* box, Byte* target, const Byte* source, const Byt
 template <class V, int E>
 tp_kernel pick_deinterleave_for(const tp_box& box) {
   const Index planes = box.middle.times, step = box.inner.source;
-  if constexpr (3 * E <= kLane) {
-    if (planes == 3 && step == 3 * E) return deinterleave<V, E, UnblendThreePlanes<V, E>>;
-  }
+  if (step == planes * E && rotates(planes))
+    return with_odd_rows(planes, [](auto odd) -> tp_kernel { return deinterleave<V, E, SplitOddPixels<V, E, odd.value>>; });
   Index parts = 2;
   while (parts < planes || Footprint(box.middle, step, kLane / (parts * E), E).size > kLane) parts *= 2;
   return with_at_least<2, 4, 8, 16>(parts, [](auto rounded) -> tp_kernel {

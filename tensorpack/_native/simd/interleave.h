@@ -1,7 +1,9 @@
-// Interleaves a few planes (the inner loop) into dense pixels of at most one lane (the middle loop).
+// Interleaves a few planes (the inner loop) into dense pixels (the middle loop), of at most one lane unless
+// the planes are an odd few.
 #pragma once
 
 #include "copy.h"
+#include "rotate.h"
 #include "weave.h"
 
 namespace {
@@ -63,20 +65,11 @@ struct ZipAndSqueeze {
   }
 };
 
-template <class V, int E>
-struct BlendThreePlanes {
-  explicit BlendThreePlanes(const tp_box&) {}
+template <class V, int E, int K>
+struct JoinOddPlanes {
+  explicit JoinOddPlanes(const tp_box&) {}
   TP_INLINE void operator()(Byte* to, const Byte* from, Index step, Index blocks) const {
-    const Triples<E>& t = kTriples<E>;
-    for (; blocks; --blocks, from += V::kSize, to += 3 * V::kSize) {
-      V planes[3], pixels[3];
-      TP_UNROLL for (int i = 0; i < 3; ++i) planes[i] = shuffle(V::load(from + i * step), V::repeat_lane(t.spread[i]));
-      TP_UNROLL for (int i = 0; i < 3; ++i) {
-        const V rest = blend(V::repeat_lane(t.owned[i][1]), planes[1], planes[2]);
-        pixels[i] = blend(V::repeat_lane(t.owned[i][0]), planes[0], rest);
-      }
-      V::store_by_lane(to, pixels);
-    }
+    for (; blocks; --blocks, from += V::kSize, to += K * V::kSize) OddRows<E, K>::template join<V>(to, from, step);
   }
 };
 
@@ -93,7 +86,7 @@ void interleave(const tp_box* box, Byte* target, const Byte* source, const Byte*
       if (pixels % kBlock) way(target + (pixels - kBlock) * pixel, source + (pixels - kBlock) * E, step, 1);
       continue;
     }
-    Byte planes[kLane * V::kSize], woven[kBlock * kLane];
+    Byte planes[kLane * V::kSize], woven[kLane * V::kSize];
     const bool near_limit = limit - source < reach;
     if (near_limit) copy_rows(planes, V::kSize, source, step, box->inner.times, pixels * E);
     way(woven, near_limit ? planes : source, near_limit ? V::kSize : step, 1);
@@ -104,9 +97,8 @@ void interleave(const tp_box* box, Byte* target, const Byte* source, const Byte*
 template <class V, int E>
 tp_kernel pick_interleave_for(const tp_box& box) {
   const Index planes = box.inner.times, width = box.middle.target / E;
-  if constexpr (3 * E <= kLane) {
-    if (planes == 3 && width == 3) return interleave<V, E, BlendThreePlanes<V, E>>;
-  }
+  if (planes == width && rotates(planes))
+    return with_odd_rows(planes, [](auto odd) -> tp_kernel { return interleave<V, E, JoinOddPlanes<V, E, odd.value>>; });
   return with_at_least<2, 4, 8, 16>(width, [&](auto rounded) -> tp_kernel {
     constexpr int K = lesser(rounded.value, kLane / E);
     if constexpr (K > 2) {

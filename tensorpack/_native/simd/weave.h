@@ -45,24 +45,4 @@ TP_INLINE auto with_vector_for(Index bytes, Use use) {
   else return bytes >= V::kSize ? use(V()) : with_vector_for<typename V::Half>(bytes, use);
 }
 
-// Three rows take no zips. A lane's 16 / E elements are no multiple of 3, so each place in a lane belongs to a
-// different row in each of three consecutive lanes: one shuffle per row and two blends per lane do it all.
-template <int E>
-struct Triples {
-  Byte spread[3][kLane] = {}, collect[3][kLane] = {};  // per row: into its places, and back
-  Byte owned[3][3][kLane] = {};                        // per lane and row: its places
-
-  constexpr Triples() {
-    for (int i = 0; i < 3 * kLane; ++i) {
-      const int row = i / E % 3, in_row = i / E / 3 * E + i % E;
-      spread[row][i % kLane] = Byte(in_row);
-      collect[row][in_row] = Byte(i % kLane);
-      owned[i / kLane][row][i % kLane] = 0xFF;
-    }
-  }
-};
-
-template <int E>
-constexpr Triples<E> kTriples;
-
 }  // namespace
