@@ -59,7 +59,8 @@ def _is_float(dtype: DType) -> bool:
 
 
 def _differing(actual: Array, expected: Array, closeness: Closeness) -> Array:
-    if closeness == EXACT and (_is_float(actual.dtype) or native(expected.dtype) == actual.dtype):
+    is_same_type = native(expected.dtype) == actual.dtype and integer_limits(actual.dtype) is None
+    if closeness == EXACT and (_is_float(actual.dtype) or is_same_type):
         if native(expected.dtype) != actual.dtype:
             expected = pack(expected, "linear", dtype=actual.dtype)  # rounded as it would have been stored
         bits = f"u{actual.itemsize}"

@@ -16,7 +16,7 @@ Level: TypeAlias = tuple[int, int, int, int]  # axis, block, extent, stride
 _COLOURS = ("#f6b3ab", "#b5e0b0", "#aecdf2", "#f7dc96", "#d5bdea", "#a5e0dc", "#f5c3dd", "#d9d2a6")
 _PADDING, _INK, _FAINT = "#eceef1", "#1f2328", "#656d76"
 _LETTER, _CELL_HEIGHT, _MARGIN, _GAP = 6.7, 22, 14, 6  # pixels
-_MOST_ROWS, _MOST_COLUMNS = 16, 18
+_MOST_ROWS, _MOST_COLUMNS = 16, 16
 
 
 class MemoryMap(NamedTuple):

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from .._arrays import Array
-from .._checks import Shape, checked_shape
+from .._checks import MAX_BYTES, Shape, checked_shape
 from .._dtypes import DType
 from .._errors import LayoutError, TensorpackError
 from ..tensorrt._files import map_bytes
@@ -51,6 +51,8 @@ def _npy_array(data: Array) -> Array:
             warnings.simplefilter("ignore")
             shape, is_fortran, dtype = read_header(header)
         shape = checked_shape(shape)
+        if math.prod(size or 1 for size in shape) * dtype.itemsize > MAX_BYTES:
+            raise ValueError(f"the shape {shape} overflows.")
     except (ValueError, TypeError, SyntaxError, LookupError, RecursionError, tokenize.TokenError) as error:
         raise LayoutError(f"The .npy header is damaged: {str(error)[:100]}") from None
     if dtype.hasobject:
@@ -58,7 +60,7 @@ def _npy_array(data: Array) -> Array:
     if dtype.kind not in "biufc":
         raise LayoutError(f"The file holds {dtype}, not numbers. .npy has no bfloat16 or FP8: save those as float32.")
     body, nbytes = data[header.tell() :], math.prod(shape) * dtype.itemsize
-    if body.size != nbytes or max(shape, default=0) >> 60:
+    if body.size != nbytes:
         raise LayoutError(f"The file has {body.size} bytes of data, but {dtype} {shape} needs {nbytes}. Save it again.")
     return body.view(dtype).reshape(shape, order="F" if is_fortran else "C")
 

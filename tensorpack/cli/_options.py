@@ -76,7 +76,7 @@ def agreed(what: str, sources: dict[str, Value | None]) -> Value | None:
     return given[0][1] if given else None
 
 
-def _applies(flag: str, format: Format | ImageFormat) -> bool:
+def applies(flag: str, format: Format | ImageFormat) -> bool:
     if isinstance(format, ImageFormat):
         return flag in ("align", "standard")
     row = row_of(format)
@@ -87,7 +87,7 @@ def check_flags_apply(arguments: Namespace, *others: FormatWord) -> None:
     """A flag that changed nothing would leave the user believing in padding that is not there."""
     for flag in ("dla", "c0", "align", "standard", "pitch"):
         formats = [word.format for word in (arguments.format, *(others if flag != "pitch" else ()))]
-        if getattr(arguments, flag) is not None and not any(_applies(flag, format) for format in formats):
+        if getattr(arguments, flag) is not None and not any(applies(flag, format) for format in formats):
             raise LayoutError(f"--{flag} does not apply to {' or '.join(each.name for each in formats)}. Leave it out.")
 
 
@@ -120,11 +120,11 @@ def build_layout(
         raise LayoutError(
             f"The packed type is not known. Write it before the format, as in fp16:{format.name.lower()}."
         )
-    if arguments.c0 is not None and _applies("c0", format):
+    if arguments.c0 is not None and applies("c0", format):
         from .. import ascend
 
         format = ascend.format(named_format(format.name), arguments.c0)
-    dla = arguments.dla if _applies("dla", format) else None
+    dla = arguments.dla if applies("dla", format) else None
     if exists:
         return lenient_layout(format, shape, dtype, dla, arguments.pitch)
     return Layout(format, shape, dtype, dla=dla, pitch=arguments.pitch, strict=not arguments.no_strict)

@@ -41,10 +41,12 @@ def _repack_file(arguments: Namespace, source: str, target: str) -> tuple[dict[s
     of_result = Namespace(**vars(arguments) | {"pitch": None, "dla": arguments.to_dla or arguments.dla})
     layout = _options.build_layout(of_result, format, stored.shape, dtype)
     with mapped(target, layout.nbytes) as out:
-        repack(data, stored, layout, channel_axis=arguments.channel_axis, out=out, threads=arguments.threads, **options)  # type: ignore[arg-type,unused-ignore]
+        repack(data, stored, layout, channel_axis=arguments.channel_axis, out=out, threads=arguments.threads, **options)
     return packed_file_report(layout, arguments.name, target)
 
 
 def run(arguments: Namespace) -> int:
     _options.check_flags_apply(arguments, arguments.to)
+    if arguments.to_dla and not _options.applies("dla", arguments.to.format):
+        raise LayoutError(f"--to-dla does not apply to {arguments.to.format.name}. Leave it out.")
     return _batch.convert_files(arguments, ".bin", functools.partial(_repack_file, arguments))

@@ -245,6 +245,7 @@ def test_many_files_and_the_progress_bar(monkeypatch, capsys):
         (f"unpack {DUMP} -f chw4 -o old", "Expected 120 bytes"),
         (f"unpack {DUMP} -f chw32 --shape 9999x9999x9999x9999 -o old", "got 960"),
         (f"repack {DUMP} -f chw32 -t chw16 -o old", "--to-dtype float16"),
+        (f"repack {DUMP} -f chw32 -t hwc16 --to-dla orin -o old", "--to-dla does not apply"),
         (f"compare {DUMP} x.npy -f chw32 --atol nan", "0 or more"),
     ],
 )
@@ -267,6 +268,7 @@ def test_bad_npy_files_are_refused_and_nothing_is_unpickled():
     np.save("bf16.npy", X.astype(ml_dtypes.bfloat16))
     assert "as float32" in fails("pack bf16.npy -f chw -o y")
     whole = Path("x.npy").read_bytes()
-    for data, message in [(whole[:-1], "needs 90"), (whole[:30], "damaged"), (b"", "neither")]:
+    vast = whole[:128].replace(b"(1, 3, 5, 6), }" + b" " * 20, b"(0, 99999999999, 99999999999), }   ")
+    for data, message in [(whole[:-1], "needs 90"), (whole[:30], "damaged"), (b"", "neither"), (vast, "overflows")]:
         Path("bad.npy").write_bytes(data)
         assert message in fails("pack bad.npy -f chw -o y")

@@ -1,7 +1,7 @@
 """Feeds damaged input to everything that we parse ourselves. Each must refuse it cleanly or read it right.
 
 The suite runs a fixed number of cases. For longer: python tests/fuzz/test_fuzz.py --seconds 600 [--seed N] [--only X]
-A failure names its case; turn it into a test in test_fuzz_findings.py.
+A failure names its case; turn it into a test beside those of its reader.
 """
 
 import argparse

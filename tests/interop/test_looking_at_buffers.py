@@ -84,7 +84,7 @@ def test_what_counts_as_equal():
     assert equal([3], "int8", [3.0]) and not equal([3], "int8", [3.2]) and not equal([44], "int8", [300])
     assert not equal([2**60], "int64", [2**60 + 1])
     assert equal(5, "int8", 5) and not equal(5, "int8", 6) and equal([], "int8", [])
-    assert equal([1, -2, 3], "int4", [1, -2, 3])
+    assert equal([1, -2, 3], "int4", [1, -2, 3]) and equal([-2], "int4", np.int8([-2]).view("int4"))
     assert tp.compare(b"\xe1\x13", tp.Layout("linear", (3,), "int4"), np.array([1, -2, 3])).dirty_padding == 1
 
 
