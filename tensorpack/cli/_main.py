@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from .._errors import TensorpackError
-from . import _compare, _demo, _formats, _identify, _info, _pack, _repack, _unpack
+from . import _aipp, _compare, _demo, _formats, _identify, _info, _pack, _repack, _unpack
 from ._report import complain, in_flags
 
 _COMMANDS = {
@@ -22,6 +22,7 @@ _COMMANDS = {
     "repack": _repack,
     "identify": _identify,
     "compare": _compare,
+    "aipp": _aipp,
 }
 _EXAMPLES = """
   tensorpack demo

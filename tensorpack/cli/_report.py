@@ -42,6 +42,7 @@ def in_flags(message: str, command: str) -> str:
         return f"--{name.replace('_', '-')} {match[2] or match[3]}".rstrip()
 
     message = _PYTHON_ONLY.sub("", message).replace("strict=False", "--no-strict")
+    message = message.replace("size=(height, width)", "--size WxH")
     message = re.sub(r"align_width=(\d+), align_height=(\d+)", r"--align \1x\2", message)
     message = re.sub(r"\(batch=(\d+)\)", r"(--batch \1)", message)
     return _KEYWORD.sub(flag, message)
