@@ -8,10 +8,17 @@
 #include <stdint.h>
 #include <string.h>
 
+// Builds that only check the logic would take ten times as long to compile with everything inlined and unrolled.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(TP_AVX512_EMULATED)
+#define TP_INLINE inline
+#define TP_INLINE_LAMBDA
+#define TP_UNROLL
+#else
 #define TP_INLINE inline __attribute__((always_inline))
 #define TP_INLINE_LAMBDA __attribute__((always_inline))
-#define TP_NOINLINE __attribute__((noinline))
 #define TP_UNROLL _Pragma("GCC unroll 32")
+#endif
+#define TP_NOINLINE __attribute__((noinline))
 #define TP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 namespace {
