@@ -7,7 +7,7 @@ from .._arrays import Array
 from .._catalog import DLA_ROW_BYTES, named_format, row_of
 from .._checks import Shape
 from .._dtypes import DType
-from .._errors import LayoutError
+from .._errors import BufferSizeError, LayoutError
 from .._format import Format
 from .._image_formats import STANDARDS, ImageFormat
 from .._image_layout import ImageLayout
@@ -159,5 +159,5 @@ def open_packed(arguments: Namespace, path: str) -> tuple[Array, Layout | ImageL
     layout = build_layout(arguments, arguments.format.format, required_shape(shape), dtype, exists=True)
     data = map_bytes(path)
     if data.size != layout.nbytes:  # refused here, before a mistyped shape can claim any disk space
-        raise size_error(layout, data.size)
+        raise BufferSizeError(f"{size_error(layout, data.size)} `tensorpack identify` lists the layouts that fit.")
     return data, layout

@@ -17,8 +17,9 @@ from .._layout import Layout
 _KEYWORD = re.compile(
     r'(?<=[ (])(dtype|axes|mean|std|(?:source_)?(?:scale|zero_point)|channel_axis|dla|pitch|threads)=(?:"(\w+)"|(\d*))'
 )
+_AXES_ADVICE = re.compile(r'(; for an array with its channels last, pass) axes="HWC" or "NHWC"')
 _PYTHON_ONLY = re.compile(
-    r" To use only its start, pass memoryview.*| or a Format|,? or a Layout|, and crop with region="
+    r" To use only its start, pass memoryview.*?\]\.| or a Format|,? or a Layout|, and crop with region="
 )
 
 
@@ -42,6 +43,7 @@ def in_flags(message: str, command: str) -> str:
         return f"--{name.replace('_', '-')} {match[2] or match[3]}".rstrip()
 
     message = _PYTHON_ONLY.sub("", message).replace("strict=False", "--no-strict")
+    message = _AXES_ADVICE.sub(r"\1 --axes HWC" if command == "pack" else "", message)
     message = message.replace("size=(height, width)", "--size WxH")
     message = re.sub(r"align_width=(\d+), align_height=(\d+)", r"--align \1x\2", message)
     message = re.sub(r"\(batch=(\d+)\)", r"(--batch \1)", message)

@@ -227,6 +227,8 @@ def test_many_files_and_the_progress_bar(monkeypatch, capsys):
         ("info chw32 --shape 1x3x4x4", "type is not known"),
         ("info fp16:chw32 --shape 1x3x4x4 --dtype int8", "Drop one"),
         ("info fp16:hwc8 --shape 1x3x4x4 --dla orin", "--dla does not apply"),
+        ("info int8:hwc4 --shape 1x8x8x3", "in the order (N, C, H, W).\n"),
+        (f"unpack {DUMP} -f hwc16 -o old", "`tensorpack identify` lists"),
         ("info nv12 --size 5x4", "must be even"),
         ("pack missing.npy -f chw -o old", "missing.npy: No such file"),
         ("pack x.npy -f chw16 -o old", "--dtype float16, or --no-strict"),
