@@ -17,7 +17,7 @@ from .simplify import Gap, Space, flatten_digits, simplify
 from .stages import Stage
 from .views import View, plain_axis, strided_view
 
-TILE_PIXELS = 4096
+TILE_PIXELS = 8192
 _TILE_WIDTHS = 64  # are multiples of this, so that whole vectors fill a row
 
 

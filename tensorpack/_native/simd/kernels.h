@@ -27,9 +27,9 @@ tp_kernel find_kernel(const char* name, const tp_box& box) {
       {"regroup", pick_regroup},
       {"convert", pick_convert},
       {"convert_pixels", pick_convert_pixels},
-      {"mix_pairs", pick_colour<MixPairs>},
-      {"mix_planes", pick_colour<MixPlanes>},
-      {"average", pick_colour<Average>},
+      {"mix_pairs", pick_colour<mix_pairs>},
+      {"mix_planes", pick_colour<colour_rows<MixPlanes>>},
+      {"average", pick_colour<colour_rows<Average>>},
       {"half_steps", pick_half_steps},
   };
   for (const auto& kernel : kernels)
