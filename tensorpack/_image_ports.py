@@ -8,7 +8,7 @@ from ._arrays import Array, as_array
 from ._errors import BufferSizeError, LayoutError
 from ._image_layout import ImageLayout, planes_of
 from ._native.call import Port
-from ._ports import is_raw
+from ._ports import is_raw, size_error
 from ._sides import Geometry
 
 
@@ -29,15 +29,11 @@ class ImagePort(Port):
             fix = "Pass layout.empty()" if role == "out" else "Pass its planes as a tuple, which may have any strides"
             raise LayoutError(f"The {role} is not C-contiguous (shape {array.shape}, strides {array.strides}). {fix}.")
         if array.nbytes != layout.nbytes:
-            trim = f' To use only its start, pass memoryview(b).cast("B")[:{layout.nbytes}].'
-            raise BufferSizeError(
-                f"Expected {layout.nbytes} bytes{' in out' if role == 'out' else ''} for {layout._describe()}, got "
-                f"{array.nbytes}{self._size_hint(array.nbytes)}{trim if array.nbytes > layout.nbytes else ''}"
-            )
+            raise self._size_error(array.nbytes)
         return array.view(np.uint8)
 
-    def _size_hint(self, size: int) -> str:
-        return self.layout._size_hint(size)
+    def _size_error(self, size: int) -> BufferSizeError:
+        return size_error(self.layout, size, self.role)
 
 
 def _as_rows(value: object) -> Array:

@@ -10,7 +10,7 @@ from .._arrays import as_array
 from .._cache import MOST_JOBS, jobs, remember
 from .._checks import Shape, checked_shape, either
 from .._dtypes import DType, resolve_dtype
-from .._errors import LayoutError
+from .._errors import BufferSizeError, LayoutError
 from .._image_formats import ImageFormat
 from .._image_layout import ImageLayout
 from .._image_ports import ImagePort, checked_planes
@@ -133,10 +133,10 @@ def _target(to: object, shape: Shape, dtype: object) -> Layout:
 
 
 class _FramePort(ImagePort):
-    def _size_hint(self, size: int) -> str:
+    def _size_error(self, size: int) -> BufferSizeError:
         batch_shape = ", ".join(map(str, self.layout.storage_shape[1:]))
-        return (
-            f"{super()._size_hint(size)} Pass a batch as an array of shape (N, {batch_shape}). "
+        return BufferSizeError(
+            f"{super()._size_error(size)} Pass a batch as an array of shape (N, {batch_shape}). "
             "For padded frames, set src_image_size to the padded size, and crop."
         )
 
