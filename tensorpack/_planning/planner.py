@@ -1,5 +1,6 @@
 """From views and stages to a program."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 
@@ -19,6 +20,7 @@ SHARED_TILE_BYTES = 16 << 10
 STAGED_TILE_BYTES = 16 << 10
 STAGED_RUN_BYTES = 3 << 10  # beyond this, a smaller tile wins: its steps overlap in time
 STREAMING_FROM = 16 << 20  # bytes of a target that would not stay in the last cache anyway
+_WIDEST_PIXEL = 512  # bytes; the parts of a wider one have most of their lines to themselves
 _LARGEST_BLOCK = 16 << 10  # elements; keeps the scratch of one thread under 1 MiB
 
 
@@ -28,6 +30,15 @@ def single(steps: Sequence[Step]) -> Sweep:
 
 def _is_lone(sweep: Sweep) -> bool:
     return all(len(steps) == 1 and steps[0].operands[0].memory is not Memory.SCRATCH for steps in sweep.variants)
+
+
+def _share_lines(steps: Sequence[Step]) -> bool:
+    """Whether two steps start so close together, on either side, that they must be parts of the same pixels."""
+    for side in (0, 1):
+        starts = sorted(step.operands[side].offset for step in steps if len(step.operands) > side)
+        if any(after - before < _WIDEST_PIXEL for before, after in itertools.pairwise(starts)):
+            return True
+    return False
 
 
 def _tiled(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Sweep:
@@ -43,7 +54,7 @@ def _tiled(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Sweep:
 
     if not stages:
         moves = direct(LONE_TILE_BYTES)
-        moves = moves if _is_lone(moves) else direct(SHARED_TILE_BYTES)
+        moves = direct(SHARED_TILE_BYTES) if any(map(_share_lines, moves.variants)) else moves
         if not is_slow(moves.variants[0]):
             return moves
     tile = tiles.choose_tile(space, STAGED_TILE_BYTES // min(sizes), STAGED_RUN_BYTES)

@@ -98,9 +98,9 @@ def _cycles(step: Step) -> float:
     if step.kernel in ("interleave", "deinterleave", "transpose"):
         width, height = inner.times * step.element + step.padding, middle.times * step.element
         if step.kernel == "interleave":
-            return calls + runs * width / 12 * max(1, 2 * LANE / height)
+            return calls / 4 + runs * width / 12 * max(1, 2 * LANE / height)
         if step.kernel == "deinterleave":
-            return calls + step.elements * max(step.element, abs(inner.source) / middle.times) / 12
+            return calls / 4 + step.elements * max(step.element, abs(inner.source) / middle.times) / 12
         return calls + runs * (width if width >= LANE else 4 * LANE) / 12 * max(1, LANE / 2 / height)
     dense = (middle.target, middle.source) == (inner.target * inner.times, inner.source * inner.times)
     if dense and not middle.second and inner.times <= 2 * _STAGE_BLOCK:

@@ -119,7 +119,8 @@ def absorb_gaps(space: Space, nbytes: int) -> tuple[Space, list[Gap]]:
         levels.insert(0, _Level(itemsize, 1, len(space.shape), 1, True))
         space = Space((*space.shape, 1), tuple(views))
 
-    target, gaps = space.views[0], []
+    target = space.views[0]
+    gaps: list[Gap] = []
     for position, level in enumerate(levels):
         outer = levels[position + 1 :]
         used = level.extent * level.stride

@@ -47,13 +47,19 @@ void regroup(const tp_box* box, Byte* target, const Byte* source, const Byte* li
     for (Index done = 0; done < pixels.times;) {
       Byte* to = target + done * pixels.target;
       const Byte* from = source + done * pixels.source;
-      Index count = done ? writable - done / block : writable;
+      Index count = done == writable * block ? 0 : done ? writable - done / block : writable;
       while (count > 0 && limit - from < greater<Index>((count - 1) * block * pixels.source, 0) + reach)
         count = pixels.source > 0 ? count - 1 : 0;
       if (count > 0) {
         way.vectors(to, from, count);
         done += count * block;
         continue;
+      }
+      // The last vector overlaps the one before it, if its stores are exact.
+      const Index back = block - (pixels.times - done);
+      if (kWhole && back > 0 && back <= done && limit - (from - back * pixels.source) >= reach) {
+        way.vectors(to - back * pixels.target, from - back * pixels.source, 1);
+        break;
       }
       // One vector that would write or read too far goes through buffers.
       const Index left = lesser(block, pixels.times - done);
