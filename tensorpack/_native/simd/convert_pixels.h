@@ -44,7 +44,7 @@ struct PixelReader {
   TP_INLINE void operator()(FloatBlock& x, const Byte* from) const {
     TP_EACH_VECTOR {
       const Bytes pixels = Bytes::repeat_lane(from + offset + i / kVectorsPerLoad * step);
-      x[i] = to_floats(Ints::of(shuffle(pixels, widen[i % kVectorsPerLoad])));
+      x[i] = to_floats(as_ints(shuffle(pixels, widen[i % kVectorsPerLoad])));
     }
   }
 };

@@ -1,4 +1,4 @@
-#include "more_avx2.h"
+#include "vec_avx2.h"
 // The kernels are templates over the vector layer, so they come second.
 #include "kernels.h"
 

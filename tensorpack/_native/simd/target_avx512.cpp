@@ -1,4 +1,4 @@
-#include "more_avx512.h"
+#include "vec_avx512.h"
 // The kernels are templates over the vector layer, so they come second.
 #include "kernels.h"
 

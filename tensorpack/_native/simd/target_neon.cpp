@@ -1,4 +1,4 @@
-#include "more_neon.h"
+#include "vec_neon.h"
 // The kernels are templates over the vector layer, so they come second.
 #include "kernels.h"
 

@@ -92,6 +92,11 @@ TP_INLINE Bytes32 blend(Bytes32 mask, Bytes32 a, Bytes32 b) { return {_mm256_ble
 
 TP_INLINE void finish_streaming() { _mm_sfence(); }
 
+TP_INLINE float half_to_float(uint16_t bits) { return _mm_cvtss_f32(_mm_cvtph_ps(_mm_cvtsi32_si128(bits))); }
+TP_INLINE uint16_t float_to_half(float value) {
+  return uint16_t(_mm_cvtsi128_si32(_mm_cvtps_ph(_mm_set_ss(value), _MM_FROUND_TO_NEAREST_INT)));
+}
+
 #ifndef TP_WIDER_THAN_AVX2
 
 using Bytes = Bytes32;
@@ -105,7 +110,6 @@ struct Ints {
   __m256i raw;
 
   static TP_INLINE Ints all(int32_t value) { return {_mm256_set1_epi32(value)}; }
-  static TP_INLINE Ints of(Bytes same_bits) { return {same_bits.raw}; }
   static TP_INLINE Ints load(const void* from) { return {Bytes::load(from).raw}; }
   static TP_INLINE Ints load_u8(const void* from) { return {_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i*)from))}; }
   static TP_INLINE Ints load_i8(const void* from) { return {_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i*)from))}; }
@@ -148,10 +152,16 @@ TP_INLINE Ints shift_left(Ints a) { return {_mm256_slli_epi32(a.raw, Bits)}; }
 // Zeros come in.
 template <int Bits>
 TP_INLINE Ints shift_right(Ints a) { return {_mm256_srli_epi32(a.raw, Bits)}; }
+// shift_right, for a count that is only known once a loop is unrolled.
+TP_INLINE Ints operator>>(Ints a, int bits) { return {_mm256_srli_epi32(a.raw, bits)}; }
 TP_INLINE bool any_bit(Ints a) { return !_mm256_testz_si256(a.raw, a.raw); }
 
+// The same bits, as another type.
+TP_INLINE Bytes as_bytes(Ints a) { return {a.raw}; }
+TP_INLINE Ints as_ints(Bytes a) { return {a.raw}; }
 TP_INLINE Ints bits_of(Floats a) { return {_mm256_castps_si256(a.raw)}; }
 TP_INLINE Floats from_bits(Ints a) { return {_mm256_castsi256_ps(a.raw)}; }
+
 TP_INLINE Floats to_floats(Ints a) { return {_mm256_cvtepi32_ps(a.raw)}; }
 // Ties go to even. Both need a value that fits.
 TP_INLINE Ints round_to_ints(Floats a) { return {_mm256_cvtps_epi32(a.raw)}; }
@@ -168,6 +178,17 @@ TP_INLINE Bytes narrow_to_bytes(Ints a, Ints b, Ints c, Ints d) {
   return {_mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
 }
 
+// Products of 16-bit numbers, added two by two.
+TP_INLINE Ints dot_pairs(Bytes a, Ints b) { return {_mm256_madd_epi16(a.raw, b.raw)}; }
+// In each lane, a's numbers and then b's, saturated.
+TP_INLINE Ints lanes_to_u16(Ints a, Ints b) { return {_mm256_packus_epi32(a.raw, b.raw)}; }
+template <int Bits>
+TP_INLINE Ints shift_u16_right(Ints a) { return {_mm256_srli_epi16(a.raw, Bits)}; }
+
 #endif  // TP_WIDER_THAN_AVX2
 
 }  // namespace
+
+#ifndef TP_WIDER_THAN_AVX2
+#include "pair_sums.h"
+#endif

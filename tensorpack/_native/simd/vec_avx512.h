@@ -1,6 +1,12 @@
 // The vector layer on AVX-512 (F, BW, DQ, VL). vec_avx2.h documents the names, and supplies the narrower vectors.
 #pragma once
 
+// GCC 12 warns about the deliberately undefined vectors in its own AVX-512 header.
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 #define TP_WIDER_THAN_AVX2
 #include "vec_avx2.h"
 
@@ -62,7 +68,6 @@ struct Ints {
   __m512i raw;
 
   static TP_INLINE Ints all(int32_t value) { return {_mm512_set1_epi32(value)}; }
-  static TP_INLINE Ints of(Bytes same_bits) { return {same_bits.raw}; }
   static TP_INLINE Ints load(const void* from) { return {Bytes::load(from).raw}; }
   static TP_INLINE Ints load_u8(const void* from) { return {_mm512_cvtepu8_epi32(Bytes16::load(from).raw)}; }
   static TP_INLINE Ints load_i8(const void* from) { return {_mm512_cvtepi8_epi32(Bytes16::load(from).raw)}; }
@@ -102,8 +107,11 @@ template <int Bits>
 TP_INLINE Ints shift_left(Ints a) { return {_mm512_slli_epi32(a.raw, Bits)}; }
 template <int Bits>
 TP_INLINE Ints shift_right(Ints a) { return {_mm512_srli_epi32(a.raw, Bits)}; }
+TP_INLINE Ints operator>>(Ints a, int bits) { return {_mm512_srlv_epi32(a.raw, Ints::all(bits).raw)}; }
 TP_INLINE bool any_bit(Ints a) { return _mm512_test_epi32_mask(a.raw, a.raw) != 0; }
 
+TP_INLINE Bytes as_bytes(Ints a) { return {a.raw}; }
+TP_INLINE Ints as_ints(Bytes a) { return {a.raw}; }
 TP_INLINE Ints bits_of(Floats a) { return {_mm512_castps_si512(a.raw)}; }
 TP_INLINE Floats from_bits(Ints a) { return {_mm512_castsi512_ps(a.raw)}; }
 TP_INLINE Floats to_floats(Ints a) { return {_mm512_cvtepi32_ps(a.raw)}; }
@@ -120,4 +128,11 @@ TP_INLINE Bytes narrow_to_bytes(Ints a, Ints b, Ints c, Ints d) {
   return {_mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), packed)};
 }
 
+TP_INLINE Ints dot_pairs(Bytes a, Ints b) { return {_mm512_madd_epi16(a.raw, b.raw)}; }
+TP_INLINE Ints lanes_to_u16(Ints a, Ints b) { return {_mm512_packus_epi32(a.raw, b.raw)}; }
+template <int Bits>
+TP_INLINE Ints shift_u16_right(Ints a) { return {_mm512_srli_epi16(a.raw, Bits)}; }
+
 }  // namespace
+
+#include "pair_sums.h"

@@ -1,4 +1,4 @@
-// The vector layer on AArch64 NEON. vec_avx2.h documents the names.
+// The vector layer on AArch64 NEON. vec_avx2.h and pair_sums.h document the names.
 #pragma once
 
 #include <arm_neon.h>
@@ -46,6 +46,9 @@ TP_INLINE Bytes16 blend(Bytes16 mask, Bytes16 a, Bytes16 b) { return {vbslq_u8(m
 // Nothing is streamed: Cortex-A cores do that by themselves when whole lines are written in order.
 TP_INLINE void finish_streaming() {}
 
+TP_INLINE float half_to_float(uint16_t bits) { return vgetq_lane_f32(vcvt_f32_f16((float16x4_t)vdup_n_u16(bits)), 0); }
+TP_INLINE uint16_t float_to_half(float value) { return vget_lane_u16((uint16x4_t)vcvt_f16_f32(vdupq_n_f32(value)), 0); }
+
 using Bytes = Bytes16;
 constexpr int kFloats = 4;
 
@@ -57,7 +60,6 @@ struct Ints {
   int32x4_t raw;
 
   static TP_INLINE Ints all(int32_t value) { return {vdupq_n_s32(value)}; }
-  static TP_INLINE Ints of(Bytes same_bits) { return {(int32x4_t)same_bits.raw}; }
   static TP_INLINE Ints load(const void* from) { return {(int32x4_t)Bytes::load(from).raw}; }
   static TP_INLINE Ints load_u8(const void* from) {
     return {(int32x4_t)vmovl_u16(vget_low_u16(vmovl_u8((uint8x8_t)vdup_n_u32(load_scalar<uint32_t>(from)))))};
@@ -101,8 +103,11 @@ template <int Bits>
 TP_INLINE Ints shift_left(Ints a) { return {(int32x4_t)vshlq_n_u32((uint32x4_t)a.raw, Bits)}; }
 template <int Bits>
 TP_INLINE Ints shift_right(Ints a) { return {(int32x4_t)vshrq_n_u32((uint32x4_t)a.raw, Bits)}; }
+TP_INLINE Ints operator>>(Ints a, int bits) { return {(int32x4_t)((uint32x4_t)a.raw >> bits)}; }
 TP_INLINE bool any_bit(Ints a) { return vmaxvq_u32((uint32x4_t)a.raw) != 0; }
 
+TP_INLINE Bytes as_bytes(Ints a) { return {(uint8x16_t)a.raw}; }
+TP_INLINE Ints as_ints(Bytes a) { return {(int32x4_t)a.raw}; }
 TP_INLINE Ints bits_of(Floats a) { return {(int32x4_t)a.raw}; }
 TP_INLINE Floats from_bits(Ints a) { return {(float32x4_t)a.raw}; }
 TP_INLINE Floats to_floats(Ints a) { return {vcvtq_f32_s32(a.raw)}; }
@@ -115,5 +120,30 @@ TP_INLINE Bytes narrow_to_bytes(Ints a, Ints b, Ints c, Ints d) {
   const int16x8_t low = vqmovn_high_s32(vqmovn_s32(a.raw), b.raw), high = vqmovn_high_s32(vqmovn_s32(c.raw), d.raw);
   return {Signed ? (uint8x16_t)vqmovn_high_s16(vqmovn_s16(low), high) : vqmovun_high_s16(vqmovun_s16(low), high)};
 }
+
+struct BytePairs {
+  int16x8_t first, second;
+
+  explicit TP_INLINE BytePairs(Bytes v)
+      : first((int16x8_t)vtrn1q_u8(v.raw, vdupq_n_u8(0))), second((int16x8_t)vtrn2q_u8(v.raw, vdupq_n_u8(0))) {}
+};
+
+struct Sums {
+  int32x4_t low, high;
+
+  static TP_INLINE Sums all(int32_t value) { return {vdupq_n_s32(value), vdupq_n_s32(value)}; }
+  TP_INLINE Sums plus(int16x8_t x, int16_t weight) const {
+    return {vmlal_n_s16(low, vget_low_s16(x), weight), vmlal_high_n_s16(high, x, weight)};
+  }
+  TP_INLINE uint8x16_t to_u16() const { return (uint8x16_t)vqmovun_high_s32(vqmovun_s32(low), high); }
+};
+
+TP_INLINE Sums add_first(Sums s, BytePairs p, int16_t weight) { return s.plus(p.first, weight); }
+TP_INLINE Sums add_second(Sums s, BytePairs p, int16_t weight) { return s.plus(p.second, weight); }
+TP_INLINE Sums add_both(Sums s, BytePairs p, int16_t first, int16_t second) {
+  return s.plus(p.first, first).plus(p.second, second);
+}
+
+TP_INLINE Bytes scaled_down(Sums first, Sums second) { return {vtrn2q_u8(first.to_u16(), second.to_u16())}; }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "more_avx512.h"
+#include "vec_avx512.h"
 // After the vector layer that it is to use.
 #include "kernels.h"
 

@@ -1,4 +1,4 @@
-#include "more_neon.h"
+#include "vec_neon.h"
 // After the vector layer that it is to use.
 #include "kernels.h"
 

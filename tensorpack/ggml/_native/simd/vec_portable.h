@@ -1,7 +1,7 @@
 // The part of the vector layer that the block codecs use, without intrinsics: it runs on any CPU.
 //
 // The portable tier is the same templates over this file, so its arithmetic cannot drift from that of the others.
-// vec_avx2.h and more_avx2.h document the names.
+// vec_avx2.h documents the names.
 #pragma once
 
 #include "base.h"

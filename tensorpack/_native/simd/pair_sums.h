@@ -1,23 +1,10 @@
-// Weighted sums of bytes on AVX2. Every tier's more_*.h offers these names with these meanings.
+// The vector layer's weighted sums of bytes, for tiers that have `dot_pairs`. NEON has its own.
 //
 // BytePairs: a vector's bytes taken two by two, and widened. Sums: one 32-bit number per pair.
 // Each tier keeps both in whatever order suits its multiplier; only `scaled_down` puts them back in the bytes' order.
 #pragma once
 
-#ifndef TP_WIDER_THAN_AVX2
-#include "vec_avx2.h"
-#endif
-
 namespace {
-
-#ifndef TP_WIDER_THAN_AVX2
-// Products of 16-bit numbers, added two by two.
-TP_INLINE Ints dot_pairs(Bytes a, Ints b) { return {_mm256_madd_epi16(a.raw, b.raw)}; }
-// In each lane, a's numbers and then b's, saturated.
-TP_INLINE Ints lanes_to_u16(Ints a, Ints b) { return {_mm256_packus_epi32(a.raw, b.raw)}; }
-template <int Bits>
-TP_INLINE Ints shift_u16_right(Ints a) { return {_mm256_srli_epi16(a.raw, Bits)}; }
-#endif
 
 struct BytePairs {
   Bytes low, high;
