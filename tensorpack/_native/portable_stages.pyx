@@ -217,7 +217,7 @@ cdef void _join(const tp_box* box, uint8_t* to, const uint8_t* source, const uin
 cdef tp_kernel stage_kernel(str name) noexcept:
     if name == "convert":
         return _convert
-    if name == "convert_pixels":
+    if name in ("convert_pixels", "convert_pixels_streaming"):
         return _convert_pixels
     if name == "scan":
         return _scan

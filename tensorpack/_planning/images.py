@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from . import tiles
 from .colour import C, Constants, H, Mix, N, Shape, Tile, W, channel, has_dense_rows, sliced
-from .planner import gap_sweeps, zero_gaps
+from .planner import gap_sweeps, streamed, zero_gaps
 from .program import Memory, Program, Step, Sweep
 from .routes import Scratch, best_route, route_steps
 from .simplify import Gap, Space, flatten_digits, simplify
@@ -198,6 +198,8 @@ def plan_image(
         for band in _bands(whole, rows, columns):
             value = planner.constants.everywhere(border.value)
             sweeps.append(planner.sweep(*_window(target, whole, *band), value, (), no_table))
-    cost = math.prod(shape) + (packed_bytes or math.prod(shape) * itemsize)
+    written = packed_bytes or math.prod(shape) * itemsize
     serial = any(stage.writes_target for stage in stages)
-    return Program(tuple(sweeps), planner.scratch.most, cost, serial, planner.constants.data)
+    return Program(
+        streamed(sweeps, written), planner.scratch.most, math.prod(shape) + written, serial, planner.constants.data
+    )

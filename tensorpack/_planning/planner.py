@@ -88,12 +88,18 @@ def zero_gaps(space: Space, stages: Sequence[Stage], packed_bytes: int | None) -
     return space, gap_sweeps(gaps, space.views[0])
 
 
-def _streaming(sweep: Sweep) -> Sweep:
-    def step_for(step: Step) -> Step:
-        streams = step.kernel == "transpose" and step.operands[0].memory is Memory.TARGET
-        return step._replace(kernel="transpose_streaming") if streams else step
+def streamed(sweeps: Sequence[Sweep], written: int) -> tuple[Sweep, ...]:
+    """The sweeps, writing past the caches where the target is large and the kernel can."""
 
-    return sweep._replace(variants=tuple(tuple(map(step_for, steps)) for steps in sweep.variants))
+    def step_for(step: Step) -> Step:
+        streams = step.kernel in ("transpose", "convert_pixels") and step.operands[0].memory is Memory.TARGET
+        return step._replace(kernel=f"{step.kernel}_streaming") if streams else step
+
+    if written < STREAMING_FROM:
+        return tuple(sweeps)
+    return tuple(
+        sweep._replace(variants=tuple(tuple(map(step_for, steps)) for steps in sweep.variants)) for sweep in sweeps
+    )
 
 
 def plan_program(
@@ -121,9 +127,7 @@ def plan_program(
     scratch = Scratch()
     sweeps += _sweeps(space, stages, scratch)
     written = packed_bytes or elements * target.itemsize
-    if written >= STREAMING_FROM:
-        sweeps = [_streaming(sweep) for sweep in sweeps]
-    return Program(tuple(sweeps), scratch.most, elements * source.itemsize + written, serial=in_nibbles)
+    return Program(streamed(sweeps, written), scratch.most, elements * source.itemsize + written, serial=in_nibbles)
 
 
 def plan_scan(shape: tuple[int, ...], source: View, stages: Sequence[Stage]) -> Program:

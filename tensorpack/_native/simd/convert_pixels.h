@@ -2,6 +2,7 @@
 // The shuffle that widens the channels (the inner loop) also picks, orders and pads them: one pixel goes to each lane.
 #pragma once
 
+#include "blocks.h"
 #include "convert.h"
 #include "deinterleave.h"
 
@@ -49,7 +50,7 @@ struct PixelReader {
   }
 };
 
-template <class To, class Math, int Width>
+template <class To, class Math, int Width, bool Stream>
 TP_NOINLINE void convert_blocks(Byte* to, const Byte* from, Index blocks, const PixelReader& reader, int options,
                                 const PerPixel& per_pixel) {
   const PixelReader read = reader;  // copies, which no store can touch, stay in registers
@@ -57,43 +58,53 @@ TP_NOINLINE void convert_blocks(Byte* to, const Byte* from, Index blocks, const 
   for (; blocks; --blocks, from += Bytes::kLanes * read.step, to += kBlockPixels * Width * To::kSize) {
     FloatBlock x;
     read(x, from);
-    if constexpr (Width == kChannelsPerLane) {
+    if constexpr (Width == kChannelsPerLane && !Stream) {
       Math::template finish<To>(to, x, options, values);
     } else {
       Byte narrow[kBlockSize * To::kSize];
       Math::template finish<To>(narrow, x, options, values);
       TP_UNROLL for (int i = 0; i < kBlockSize * To::kSize; i += kLane) {
-        zip_low<8>(Bytes16::load(narrow + i), Bytes16::zero()).store(to + 2 * i);
-        zip_high<8>(Bytes16::load(narrow + i), Bytes16::zero()).store(to + 2 * i + kLane);
+        const Bytes16 lane = Bytes16::load(narrow + i);
+        if constexpr (Width == kChannelsPerLane) {
+          put<Stream>(lane, to + i);
+        } else {
+          put<Stream>(zip_low<8>(lane, Bytes16::zero()), to + 2 * i);
+          put<Stream>(zip_high<8>(lane, Bytes16::zero()), to + 2 * i + kLane);
+        }
       }
     }
   }
 }
 
 // The planner gives it at least 64 pixels. The last blocks load from before their pixels, so as not to pass the end.
-template <class To, int Width>
+template <class To, int Width, bool Stream>
 void convert_pixels(const tp_box* box, Byte* target, const Byte* source, const Byte* values, Byte* header) {
   const tp_table table = load_scalar<tp_table>(header);
-  const auto blocks = with_math<Integer8<false>, To>(table, [](auto math) { return convert_blocks<To, decltype(math), Width>; });
+  using From = Integer8<false>;
+  const auto blocks = with_math<From, To>(table, [](auto math) { return convert_blocks<To, decltype(math), Width, false>; });
+  const auto aligned = with_math<From, To>(table, [](auto math) { return convert_blocks<To, decltype(math), Width, Stream>; });
   const tp_loop outer = box->outer, pixels = box->middle;
   const Index spare = kLane - Footprint(box->inner, pixels.source, kChannelsPerLane, 1).size;
   const PixelReader ahead(*box, 0), behind(*box, spare);
   const Index safe = (pixels.times - (spare + pixels.source - 1) / pixels.source) / kBlockPixels;
   const PerPixel per_pixel(values, box->inner, table.row_bytes);
   for (Index o = 0; o < outer.times; ++o, target += outer.target, source += outer.source) {
-    blocks(target, source, safe, ahead, table.options, per_pixel);
+    (uintptr_t(target) % kLane ? blocks : aligned)(target, source, safe, ahead, table.options, per_pixel);
     const Index rest = (pixels.times + kBlockPixels - 1) / kBlockPixels - safe, first = pixels.times - rest * kBlockPixels;
     blocks(target + first * pixels.target, source + first * pixels.source, rest, behind, table.options, per_pixel);
   }
+  if (Stream) finish_streaming();
 }
 
+template <bool Stream>
 tp_kernel pick_convert_pixels(const tp_box& box) {
   return with_codec(box.target_type, [&](auto to) -> tp_kernel {
     using To = decltype(to);
+    constexpr bool kStream = Stream && kCanStream && To::kSize > 1;  // byte results are bound by the arithmetic
     if constexpr (To::kSize == 2) {
-      if (box.middle.target == kLane) return convert_pixels<To, 2 * kChannelsPerLane>;
+      if (box.middle.target == kLane) return convert_pixels<To, 2 * kChannelsPerLane, kStream>;
     }
-    return convert_pixels<To, kChannelsPerLane>;
+    return convert_pixels<To, kChannelsPerLane, kStream>;
   });
 }
 

@@ -191,7 +191,7 @@ tp_kernel pick_transpose(const tp_box& box) {
   return with_vector_for(box.inner.times * box.element + box.padding, [&](auto vector) {
     using V = decltype(vector);
     return with_at_least<1, 2, 4, 8>(
-        box.element, [](auto size) -> tp_kernel { return transpose<V, size.value, Stream && (V::kSize > kLane)>; });
+        box.element, [](auto size) -> tp_kernel { return transpose<V, size.value, Stream && kCanStream && (V::kSize > kLane)>; });
   });
 }
 

@@ -24,6 +24,8 @@ struct Bytes16 {
   static TP_INLINE Bytes16 repeat_lane(const void* from) { return load(from); }
   TP_INLINE Bytes16 lane(int) const { return *this; }
   TP_INLINE void store(void* to) const { _mm_storeu_si128((__m128i*)to, raw); }
+  // Past the caches; `to` is aligned to the vector. Call finish_streaming() before another thread reads it.
+  TP_INLINE void stream(void* to) const { _mm_stream_si128((__m128i*)to, raw); }
   // Stores lane 0 of all K vectors, then lane 1 of all, and so on, without gaps.
   template <int K>
   static TP_INLINE void store_by_lane(Byte* to, const Bytes16 (&v)[K]) {
@@ -47,7 +49,6 @@ struct Bytes32 {
   TP_INLINE Bytes16 lane(int i) const { return {i ? _mm256_extracti128_si256(raw, 1) : _mm256_castsi256_si128(raw)}; }
   static TP_INLINE Bytes32 repeat_lane(const void* from) { return {_mm256_broadcastsi128_si256(Half::load(from).raw)}; }
   TP_INLINE void store(void* to) const { _mm256_storeu_si256((__m256i*)to, raw); }
-  // Past the caches; `to` is aligned to the vector. Call finish_streaming() before another thread reads it.
   TP_INLINE void stream(void* to) const { _mm256_stream_si256((__m256i*)to, raw); }
   template <int K>
   static TP_INLINE void store_by_lane(Byte* to, const Bytes32 (&v)[K]) {
@@ -90,6 +91,7 @@ TP_X86_BYTE_OPS(Bytes32, _mm256, si256)
 TP_INLINE Bytes16 blend(Bytes16 mask, Bytes16 a, Bytes16 b) { return {_mm_blendv_epi8(b.raw, a.raw, mask.raw)}; }
 TP_INLINE Bytes32 blend(Bytes32 mask, Bytes32 a, Bytes32 b) { return {_mm256_blendv_epi8(b.raw, a.raw, mask.raw)}; }
 
+constexpr bool kCanStream = true;
 TP_INLINE void finish_streaming() { _mm_sfence(); }
 
 TP_INLINE float half_to_float(uint16_t bits) { return _mm_cvtss_f32(_mm_cvtph_ps(_mm_cvtsi32_si128(bits))); }
