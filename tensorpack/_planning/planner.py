@@ -59,7 +59,7 @@ def _tiled(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Sweep:
             return moves
     tile = tiles.choose_tile(space, STAGED_TILE_BYTES // min(sizes), STAGED_RUN_BYTES)
     staged = tiles.sweep(space, tile, best_steps)
-    return direct(LONE_TILE_BYTES) if stages and staged.grid and _is_lone(staged) else staged
+    return direct(LONE_TILE_BYTES) if staged.grid and _is_lone(staged) else staged
 
 
 def _sweeps(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Iterator[Sweep]:

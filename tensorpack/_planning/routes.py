@@ -15,6 +15,7 @@ from .stages import Stage, stage_steps
 from .views import Axis, Digit, View
 
 _SLACK = 64  # behind each scratch tile, so that kernels may load whole vectors
+_COLLIDING = 2048  # rows this far apart share the sets of the first cache
 _STAGE_BLOCK = 32  # elements that a stage's inner loop takes at once
 
 
@@ -101,7 +102,13 @@ def _cycles(step: Step) -> float:
             return calls / 4 + runs * width / 12 * max(1, 2 * LANE / height)
         if step.kernel == "deinterleave":
             return calls / 4 + step.elements * max(step.element, abs(inner.source) / middle.times) / 12
-        return calls + runs * (width if width >= LANE else 4 * LANE) / 12 * max(1, LANE / 2 / height)
+        # Sixteen rows of bytes that compete for one set of the cache, and each give only part of a line.
+        thrashes = step.element == 1 and (
+            (middle.target % _COLLIDING == 0 and middle.times > 8 and width <= 2 * LANE)
+            or (inner.source % _COLLIDING == 0 and inner.times > 8 and height < LANE)
+        )
+        wasted = max(1, LANE / (height if middle.times > 4 else 2 * height)) * (4 if thrashes else 1)
+        return calls + runs * (width if width >= LANE else 4 * LANE) / 12 * wasted
     dense = (middle.target, middle.source) == (inner.target * inner.times, inner.source * inner.times)
     if dense and not middle.second and inner.times <= 2 * _STAGE_BLOCK:
         return 3 * calls + step.elements / 4
@@ -134,4 +141,5 @@ def best_route(stages: Sequence[Stage], space: Space) -> Route:
 
 def is_slow(steps: Sequence[Step]) -> bool:
     """Whether a detour through scratch might beat these moves."""
-    return sum(map(_cycles, steps)) > 200 + sum(step.elements * step.element + step.padding for step in steps) / 4
+    written = sum(step.elements * step.element + step.elements // step.loops[-1].times * step.padding for step in steps)
+    return sum(map(_cycles, steps)) > 200 + written / 4
