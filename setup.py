@@ -24,7 +24,10 @@ TIERS["arm64"] = TIERS["aarch64"]
 
 def tiers_for_target() -> dict[str, list[str]]:
     """Tier name to compiler flags, for the machine that the build is for."""
-    return dict(TIERS.get(sysconfig.get_platform().rpartition("-")[2], {}))
+    possible = TIERS.get(sysconfig.get_platform().rpartition("-")[2], {})
+    # Test builds save time by leaving out the tiers that they will not run.
+    left_out = os.environ.get("TENSORPACK_SKIP_TIERS", "").split(",")
+    return {tier: flags for tier, flags in possible.items() if tier not in left_out}
 
 
 tiers = tiers_for_target()

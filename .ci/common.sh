@@ -61,6 +61,12 @@ use_tools() {
     PATH=$cache/tools-$fingerprint/bin:$PATH
 }
 
+has_avx512() {
+    for feature in f bw dq vl; do
+        grep -qw "avx512$feature" /proc/cpuinfo || return 1
+    done
+}
+
 # install_variant NAME: build with the flags in the environment, and install in $builds/NAME/site.
 install_variant() {
     local folder=$builds/$1
