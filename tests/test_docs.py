@@ -1,5 +1,6 @@
 """Every Python block in the README and the docs runs, top to bottom on each page, in an empty folder."""
 
+import importlib.util
 import re
 from pathlib import Path
 
@@ -38,4 +39,6 @@ PROGRAMS = {page.relative_to(ROOT).as_posix(): program_of(page.read_text(encodin
 
 @pytest.mark.parametrize("page", [page for page, program in PROGRAMS.items() if program.strip()])
 def test_the_examples_run(page):
+    if "import torch" in PROGRAMS[page] and not importlib.util.find_spec("torch"):
+        pytest.skip("this page needs torch, which is too large for the `test` extra")
     run_python(f"exec(compile({PROGRAMS[page]!r}, {str(ROOT / page)!r}, 'exec'))")
