@@ -34,7 +34,8 @@ tiers = tiers_for_target()
 macros = [(f"TP_HAS_{tier.upper()}", "1") for tier in tiers]
 # For tests on a CPU without AVX-512: a header that supplies its intrinsics on top of AVX2.
 if emulation := os.environ.get("TENSORPACK_AVX512_EMULATION"):
-    tiers["avx512"] = [*AVX2_FLAGS, "-O1", "-Wno-psabi", "-include", emulation]
+    tiers["avx512"] = [*AVX2_FLAGS, "-Wno-psabi", "-include", emulation]
+    COMMON_FLAGS.append("-O1")  # nothing in this build is timed
     macros.append(("TP_AVX512_EMULATED", "1"))
 
 

@@ -51,7 +51,7 @@ PYTHON
 
 make_tools() {
     python3 -m venv "$1"
-    "$1/bin/pip" install -q wheel -r <(requirements build) -r <(requirements test)
+    "$1/bin/pip" install -q --no-compile wheel -r <(requirements build) -r <(requirements test)
 }
 
 # An environment with all that building and testing need, and without the package itself.
