@@ -18,6 +18,7 @@ def pytest_addoption(parser):
     parser.addoption("--tier", help="test this SIMD tier alone, and fail if it cannot run")
     parser.addoption("--seed", type=int, default=0, help="give the property tests other random cases")
     parser.addoption("--one-in", type=int, default=1, help="thin out the kernel tests that have many parameter sets")
+    parser.addoption("--calls", type=int, default=10_000, help="how many calls the leak test makes")
 
 
 def pytest_configure(config):

@@ -1,0 +1,99 @@
+"""Paths of the SIMD kernels that only certain strides, addresses and channel counts lead to."""
+
+import numpy as np
+import pytest
+
+import tensorpack as tp
+from support.checks import assert_same, check
+from support.guards import Guarded
+from support.layouts import vendor_pack
+from support.samples import random_bits
+from tensorpack._planning import planner
+
+ONE_OF_EACH_SIZE = ("int8", "float16", "float32", "int64")
+LINE = 64
+
+
+@pytest.fixture
+def streaming(tier, monkeypatch):
+    """Makes small tensors take the path of huge ones. `tier` drops the plans from before and after."""
+    monkeypatch.setattr(planner, "STREAMING_FROM", 0)
+
+
+def check_at_every_alignment(plan, source, expected):
+    assert "transpose_streaming" in plan.explain()
+    source = Guarded(source).holding(source)
+    for gap in range(LINE):
+        out = Guarded(expected, "start", gap)
+        assert_same(plan(source, out=out.array), expected)
+        out.assert_nothing_else_written()
+
+
+def check_both_ways(x, name):
+    packed = vendor_pack(x, name)
+    check(tp.pack, x, name, expected=packed, strict=False)
+    check(tp.unpack, packed, name, x.shape, expected=x, strict=False)
+
+
+def test_only_huge_targets_are_streamed():
+    def explained(batch):
+        return tp.plan(tp.Layout("linear", (batch, 64, 128, 128), "int8"), "chw32").explain()
+
+    assert "transpose_streaming" not in explained(15)
+    assert "transpose_streaming" in explained(16)
+
+
+@pytest.mark.usefixtures("streaming")
+@pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
+@pytest.mark.parametrize("row_bytes", [96, 128, 200, 384, 448, 2048])
+@pytest.mark.parametrize("rows", [19, 67])
+def test_streaming_into_long_rows(dtype, row_bytes, rows, rng):
+    x = random_bits(rng, (row_bytes // np.dtype(dtype).itemsize, 1, rows), dtype)
+    check_at_every_alignment(tp.plan(x, "hwc", strict=False), x, vendor_pack(x, "HWC"))
+
+
+@pytest.mark.usefixtures("streaming")
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("CHW32", "int8"), ("CHW16", "float16"), ("CHW32", "float16"), ("CHW16", "float32")]
+)
+@pytest.mark.parametrize("channels", [13, 32, 36, 57])
+def test_streaming_one_vector_per_pixel(name, dtype, channels, rng):
+    x = random_bits(rng, (channels, 23, 49), dtype)
+    check_at_every_alignment(tp.plan(x, name, strict=False), x, vendor_pack(x, name))
+
+
+@pytest.mark.usefixtures("streaming")
+@pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
+@pytest.mark.parametrize("name", ["CHW32", "HWC"])
+def test_streaming_into_planes(name, dtype, rng):
+    x = random_bits(rng, (2, 45, 7, 64), dtype)
+    layout = tp.Layout(name, x.shape, dtype, strict=False)
+    check_at_every_alignment(tp.plan(layout, "linear"), vendor_pack(x, name), x)
+
+
+@pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
+@pytest.mark.parametrize("name", ["HWC", "HWC8", "CHW16", "CHW32"])
+@pytest.mark.parametrize("plane_bytes", [2048, 6144])
+def test_planes_that_compete_for_cache_sets(tier, name, dtype, plane_bytes, rng):
+    for channels in (7, 11, 32, 70):
+        check_both_ways(random_bits(rng, (channels, 1, plane_bytes // np.dtype(dtype).itemsize), dtype), name)
+
+
+@pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
+def test_pixels_that_compete_for_cache_sets(tier, dtype, rng):
+    for pixels in (3, 17, 70):
+        check_both_ways(random_bits(rng, (2048 // np.dtype(dtype).itemsize, 1, pixels), dtype), "HWC")
+
+
+@pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
+@pytest.mark.parametrize("channels", [3, 5, 7, 9])
+def test_dense_pixels_of_odd_channel_counts(tier, channels, dtype, rng):
+    for width in (2, 7, 16, 33, 64, 131):
+        x = random_bits(rng, (2, channels, 1, width), dtype)
+        check_both_ways(x, "HWC")
+    pixels = vendor_pack(x, "HWC")
+    assert " interleave [" in tp.plan(x, "hwc", strict=False).explain()
+    assert " deinterleave [" in tp.plan(tp.Layout("hwc", x.shape, dtype, strict=False), "linear").explain()
+    # Channels in reverse, as from BGR to RGB.
+    check(tp.pack, x[:, ::-1], "hwc", expected=vendor_pack(x[:, ::-1], "HWC"), strict=False)
+    check(tp.unpack, pixels, "hwc", x.shape, region=np.s_[:, ::-1, :, :], expected=x[:, ::-1], strict=False)
