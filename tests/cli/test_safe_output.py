@@ -21,7 +21,8 @@ import time, tensorpack.cli._pack
 def pause(*arguments, out, **options):
     out[:100] = 1
     print("writing", flush=True)
-    time.sleep(60)
+    for _ in range(6000):  # a signal that comes just before a sleep does not end it
+        time.sleep(0.02)
 tensorpack.cli._pack.pack = pause
 raise SystemExit(tensorpack.cli.main())
 """
