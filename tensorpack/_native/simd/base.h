@@ -53,6 +53,13 @@ TP_INLINE void keep_running(T*& pointer) {
   __asm__("" : "+r"(pointer));
 }
 
+// Loads that hop between lanes hide a sequential stream from the hardware prefetcher. A hint never faults.
+constexpr Index kAhead = 2048;
+
+TP_INLINE void prefetch(const Byte* from, Index bytes) {
+  for (Index line = 0; line < bytes; line += kCacheLine) __builtin_prefetch(from + line);
+}
+
 template <int N>
 struct Constant {
   static constexpr int value = N;

@@ -69,8 +69,7 @@ TP_INLINE void convert_runs(Byte* to, const Byte* from, const tp_loop runs, Inde
       do {
         FloatBlock x;
         TP_EACH_VECTOR x[i] = From::load(in + i * kFloats * From::kSize);
-        const Byte* ahead = To::kSize > From::kSize ? out + runs.target : in + runs.source;
-        TP_UNROLL for (int line = 0; line < kBlockSize * kWider; line += kCacheLine) __builtin_prefetch(ahead + line);
+        prefetch(To::kSize > From::kSize ? out + runs.target : in + runs.source, kBlockSize * kWider);
         Math::template finish<To>(out, x, options, values);
         in += kBlockSize * From::kSize, out += kBlockSize * To::kSize, at += kBlockSize;
         keep_running(in), keep_running(out);

@@ -42,6 +42,7 @@ struct SortAndZip {
   TP_INLINE void operator()(Byte* target, const Byte* from, Index blocks) const {
     for (from += low; blocks; --blocks, target += V::kSize, from += (V::kLanes - 1) * K * lane_step) {
       V woven[K];
+      prefetch(from + kAhead, K * V::kSize);
       weave<kLane / K, K>(woven, [&](int) TP_INLINE_LAMBDA {
         const V loaded = V::load_lanes(from, K * lane_step);
         from += lane_step;
@@ -69,8 +70,10 @@ struct SplitOddPixels {
     first_plane = reversed ? (K - 1) * box.middle.target : 0, plane_step = reversed ? -box.middle.target : box.middle.target;
   }
   TP_INLINE void operator()(Byte* to, const Byte* from, Index blocks) const {
-    for (from += low, to += first_plane; blocks; --blocks, to += V::kSize, from += K * V::kSize)
+    for (from += low, to += first_plane; blocks; --blocks, to += V::kSize, from += K * V::kSize) {
+      prefetch(from + kAhead, K * V::kSize);
       OddRows<E, K>::template split<V>(to, plane_step, from);
+    }
   }
 };
 

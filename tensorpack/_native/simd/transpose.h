@@ -22,6 +22,12 @@ template <class Block>
 TP_NOINLINE void walk(const Plane plane, Index first, Index end, Index group, Byte* target, const Byte* source) {
   constexpr int E = Block::kElement;
   const Index last_row = end - Block::kRows, last_column = greater<Index>(plane.columns - Block::kColumns, 0);
+  // Rows that follow each other in the source are one stream, of which each block fetches its share in advance.
+  const bool narrow = plane.columns <= Block::kColumns && plane.from_step <= kCacheLine;
+  const bool sequential = plane.copies == 1 && plane.from_step > 0 && (narrow || plane.from_step == plane.columns * E);
+  const Byte* ahead = source + first * plane.from_step + (narrow ? 2 * kAhead : greater(group * plane.from_step, kAhead));
+  constexpr Index kShare = Block::kRows * Block::kColumns * E;
+  const Index share = !sequential ? 0 : narrow ? Block::kRows * plane.from_step : kShare;
   for (; first < end; first += group) {
     const Index group_end = lesser(first + group, end);
     for (Index c = 0; c < plane.columns; c += Block::kColumns) {
@@ -32,6 +38,8 @@ TP_NOINLINE void walk(const Plane plane, Index first, Index end, Index group, By
         const Index row = lesser(r, last_row);
         Byte* out = to + row * E;
         const Byte* in = from + row * plane.from_step;
+        for (Index fetched = 0; fetched < share; fetched += kShare) prefetch(ahead + fetched, kShare);
+        ahead += share;
         Index left = plane.copies;
         do {
           Block::run(out, plane.to_step, in, plane.from_step, plane.rows - row, plane.columns);
@@ -61,7 +69,7 @@ TP_INLINE void walk_tall(const Plane& plane, Index end, Byte* target, const Byte
       if (first) walk<Plain>(plane, 0, greater<Index>(first, Plain::kRows), kLine, target, source);
       if ((plane.to_step | plane.copy_to) % kCacheLine == 0 && (Stream || collides(plane.to_step))) {
         const Index lines_end = end - (end - first) % kLine;
-        walk<WholeLines<E, Stream>>(plane, first, lines_end, greater(group, (Stream && apart <= 512 ? 8 : 1) * kLine), target, source);
+        walk<WholeLines<E, Stream>>(plane, first, lines_end, greater(group, (Stream && apart <= 512 ? 16 : 1) * kLine), target, source);
         if (lines_end == end) return;
         first = lesser(lines_end, end - Plain::kRows);
       }
