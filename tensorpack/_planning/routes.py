@@ -142,4 +142,6 @@ def best_route(stages: Sequence[Stage], space: Space) -> Route:
 def is_slow(steps: Sequence[Step]) -> bool:
     """Whether a detour through scratch might beat these moves."""
     written = sum(step.elements * step.element + step.elements // step.loops[-1].times * step.padding for step in steps)
-    return sum(map(_cycles, steps)) > 200 + written / 4
+    # Zeros that another step fills must not excuse a scalar loop.
+    allowed = 0 if any(step.kernel == "strided" for step in steps) else written / 4
+    return sum(map(_cycles, steps)) > 200 + allowed
