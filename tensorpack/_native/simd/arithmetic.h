@@ -90,12 +90,13 @@ struct Bracket {
       q[i] = bits_of(low) - bits_of(rounder);
     }
     if (TP_UNLIKELY(any_bit(doubt))) return divide_and_store<To>(to, x, options, values);
-    if (TP_UNLIKELY(options & row_bit(TP_ZERO_POINT))) TP_EACH_VECTOR q[i] = q[i] + round_to_ints(values(TP_ZERO_POINT, i));
+    if (TP_UNLIKELY(options & row_bit(TP_ZERO_POINT)))
+      TP_EACH_VECTOR q[i] = q[i] + round_to_ints(values(TP_ZERO_POINT, i));
     To::store(to, q);
   }
 };
 
-// Calls `use` with the table's way. A shortcut that these types have no use for is ignored: the rule gives the same bits.
+// Calls `use` with the table's way. A shortcut that does not suit these types gives way to the rule.
 template <class From, class To, class Use>
 TP_INLINE auto with_math(const tp_table& table, Use use) {
   if (!table.options) return use(Cast());

@@ -65,7 +65,9 @@ struct Flat {
       return loaded;
     });
     TP_UNROLL for (int column = 0; column < kRows; ++column) {
-      TP_UNROLL for (int lane = 0; lane < Bytes::kLanes; ++lane) woven[column].lane(lane).store(to + lane * kRows * to_step);
+      TP_UNROLL for (int lane = 0; lane < Bytes::kLanes; ++lane) {
+        woven[column].lane(lane).store(to + lane * kRows * to_step);
+      }
       to += to_step;
       keep_running(to);
     }

@@ -81,7 +81,9 @@ template <bool Signed>
 struct Integer8 {
   static constexpr int kSize = 1;
   static constexpr bool kInteger = true;
-  static TP_INLINE Floats load(const Byte* from) { return to_floats(Signed ? Ints::load_i8(from) : Ints::load_u8(from)); }
+  static TP_INLINE Floats load(const Byte* from) {
+    return to_floats(Signed ? Ints::load_i8(from) : Ints::load_u8(from));
+  }
   static TP_INLINE void store(Byte* to, const Ints (&q)[kBlockVectors]) {
     narrow_to_bytes<Signed>(q[0], q[1], q[2], q[3]).store(to);
   }

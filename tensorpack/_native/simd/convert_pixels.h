@@ -81,8 +81,10 @@ template <class To, int Width, bool Stream>
 void convert_pixels(const tp_box* box, Byte* target, const Byte* source, const Byte* values, Byte* header) {
   const tp_table table = load_scalar<tp_table>(header);
   using From = Integer8<false>;
-  const auto blocks = with_math<From, To>(table, [](auto math) { return convert_blocks<To, decltype(math), Width, false>; });
-  const auto aligned = with_math<From, To>(table, [](auto math) { return convert_blocks<To, decltype(math), Width, Stream>; });
+  const auto blocks =
+      with_math<From, To>(table, [](auto math) { return convert_blocks<To, decltype(math), Width, false>; });
+  const auto aligned =
+      with_math<From, To>(table, [](auto math) { return convert_blocks<To, decltype(math), Width, Stream>; });
   const tp_loop outer = box->outer, pixels = box->middle;
   const Index spare = kLane - Footprint(box->inner, pixels.source, kChannelsPerLane, 1).size;
   const PixelReader ahead(*box, 0), behind(*box, spare);
@@ -90,7 +92,8 @@ void convert_pixels(const tp_box* box, Byte* target, const Byte* source, const B
   const PerPixel per_pixel(values, box->inner, table.row_bytes);
   for (Index o = 0; o < outer.times; ++o, target += outer.target, source += outer.source) {
     (uintptr_t(target) % kLane ? blocks : aligned)(target, source, safe, ahead, table.options, per_pixel);
-    const Index rest = (pixels.times + kBlockPixels - 1) / kBlockPixels - safe, first = pixels.times - rest * kBlockPixels;
+    const Index rest = (pixels.times + kBlockPixels - 1) / kBlockPixels - safe;
+    const Index first = pixels.times - rest * kBlockPixels;
     blocks(target + first * pixels.target, source + first * pixels.source, rest, behind, table.options, per_pixel);
   }
   if (Stream) finish_streaming();

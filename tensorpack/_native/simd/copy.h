@@ -101,7 +101,9 @@ void copy_neighbours(const tp_box* box, Byte* target, const Byte* source, const 
     for (Index run = 0; run < runs.times; ++run, to += runs.target, from += runs.source) {
       TP_UNROLL for (int i = 0; i < kTogether; ++i) {
         if (aligned) copy_fixed<Size>(to + i * outer.target, from + i * outer.source);
-        else TP_UNROLL for (int at = 0; at < Size; at += kLane) copy_fixed<kLane>(to + i * outer.target + at, from + i * outer.source + at);
+        else
+          TP_UNROLL for (int at = 0; at < Size; at += kLane)
+              copy_fixed<kLane>(to + i * outer.target + at, from + i * outer.source + at);
       }
     }
   }

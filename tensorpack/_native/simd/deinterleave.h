@@ -67,7 +67,8 @@ struct SplitOddPixels {
   explicit SplitOddPixels(const tp_box& box) {
     const bool reversed = box.middle.source < 0;
     low = reversed ? (1 - K) * E : 0, reach = low + K * V::kSize;
-    first_plane = reversed ? (K - 1) * box.middle.target : 0, plane_step = reversed ? -box.middle.target : box.middle.target;
+    first_plane = reversed ? (K - 1) * box.middle.target : 0;
+    plane_step = reversed ? -box.middle.target : box.middle.target;
   }
   TP_INLINE void operator()(Byte* to, const Byte* from, Index blocks) const {
     for (from += low, to += first_plane; blocks; --blocks, to += V::kSize, from += K * V::kSize) {
@@ -93,7 +94,8 @@ void deinterleave(const tp_box* box, Byte* target, const Byte* source, const Byt
       const Byte* from = source + first * step;
       Byte buffer[(kBlock + 1) * kLane];
       blocks = overlap ? 1 : (pixels - first) / kBlock;
-      while (Way::kReadsAhead && blocks > 1 && limit - from < greater<Index>((blocks - 1) * kBlock * step, 0) + way.reach)
+      while (Way::kReadsAhead && blocks > 1 &&
+             limit - from < greater<Index>((blocks - 1) * kBlock * step, 0) + way.reach)
         blocks = step > 0 ? blocks - 1 : 1;
       if (Way::kReadsAhead && limit - from < way.reach) {
         copy_rows(buffer, 0, from + block.low, 0, 1, block.size);
@@ -108,7 +110,8 @@ template <class V, int E>
 tp_kernel pick_deinterleave_for(const tp_box& box) {
   const Index planes = box.middle.times, step = box.inner.source;
   if (step == planes * E && rotates(planes))
-    return with_odd_rows(planes, [](auto odd) -> tp_kernel { return deinterleave<V, E, SplitOddPixels<V, E, odd.value>>; });
+    return with_odd_rows(planes,
+                         [](auto odd) -> tp_kernel { return deinterleave<V, E, SplitOddPixels<V, E, odd.value>>; });
   Index parts = 2;
   while (parts < planes || Footprint(box.middle, step, kLane / (parts * E), E).size > kLane) parts *= 2;
   return with_at_least<2, 4, 8, 16>(parts, [](auto rounded) -> tp_kernel {

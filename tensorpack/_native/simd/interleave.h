@@ -98,7 +98,8 @@ template <class V, int E>
 tp_kernel pick_interleave_for(const tp_box& box) {
   const Index planes = box.inner.times, width = box.middle.target / E;
   if (planes == width && rotates(planes))
-    return with_odd_rows(planes, [](auto odd) -> tp_kernel { return interleave<V, E, JoinOddPlanes<V, E, odd.value>>; });
+    return with_odd_rows(planes,
+                         [](auto odd) -> tp_kernel { return interleave<V, E, JoinOddPlanes<V, E, odd.value>>; });
   return with_at_least<2, 4, 8, 16>(width, [&](auto rounded) -> tp_kernel {
     constexpr int K = lesser(rounded.value, kLane / E);
     if constexpr (K > 2) {

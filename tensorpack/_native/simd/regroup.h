@@ -23,7 +23,8 @@ struct Regrouper {
     LaneTable lane;
     for (Index i = 0; i < per_lane; ++i)
       for (Index c = 0; c < box.inner.times; ++c)
-        lane.set(i * box.middle.target + c * box.element, i * box.middle.source + c * box.inner.source - low, box.element);
+        lane.set(i * box.middle.target + c * box.element, i * box.middle.source + c * box.inner.source - low,
+                 box.element);
     table = lane.in_every_lane<Bytes>();
   }
   TP_INLINE void vectors(Byte* to, const Byte* from, Index count) const {
@@ -42,12 +43,14 @@ void regroup(const tp_box* box, Byte* target, const Byte* source, const Byte* li
   const tp_loop outer = box->outer, pixels = box->middle;
   const Index block = Bytes::kLanes * way.per_lane;
   const Index reach = way.low + greater<Index>((Bytes::kLanes - 1) * way.from_step, 0) + kLane;
-  const Index writable = greater<Index>(pixels.times * pixels.target - (kLane - way.to_step), 0) / (block * pixels.target);
+  const Index writable =
+      greater<Index>(pixels.times * pixels.target - (kLane - way.to_step), 0) / (block * pixels.target);
   for (Index o = 0; o < outer.times; ++o, target += outer.target, source += outer.source) {
     for (Index done = 0; done < pixels.times;) {
       Byte* to = target + done * pixels.target;
       const Byte* from = source + done * pixels.source;
-      Index count = done == writable * block ? 0 : done ? writable - done / block : writable;
+      // Spares the division where it can: rows may be short.
+      Index count = done == 0 ? writable : done >= writable * block ? 0 : writable - done / block;
       while (count > 0 && limit - from < greater<Index>((count - 1) * block * pixels.source, 0) + reach)
         count = pixels.source > 0 ? count - 1 : 0;
       if (count > 0) {
@@ -63,7 +66,8 @@ void regroup(const tp_box* box, Byte* target, const Byte* source, const Byte* li
       }
       // One vector that would write or read too far goes through buffers.
       const Index left = lesser(block, pixels.times - done);
-      const Footprint part(box->inner, pixels.source, left, box->element), whole(box->inner, pixels.source, block, box->element);
+      const Footprint part(box->inner, pixels.source, left, box->element);
+      const Footprint whole(box->inner, pixels.source, block, box->element);
       Byte in[Bytes::kLanes * kCacheLine + kLane], out[Bytes::kSize];
       if (left < block || limit - from < reach) {
         copy_rows(in + part.low - whole.low, 0, from + part.low, 0, 1, part.size);

@@ -25,7 +25,8 @@ TP_NOINLINE void walk(const Plane plane, Index first, Index end, Index group, By
   // Rows that follow each other in the source are one stream, of which each block fetches its share in advance.
   const bool narrow = plane.columns <= Block::kColumns && plane.from_step <= kCacheLine;
   const bool sequential = plane.copies == 1 && plane.from_step > 0 && (narrow || plane.from_step == plane.columns * E);
-  const Byte* ahead = source + first * plane.from_step + (narrow ? 2 * kAhead : greater(group * plane.from_step, kAhead));
+  const Byte* ahead =
+      source + first * plane.from_step + (narrow ? 2 * kAhead : greater(group * plane.from_step, kAhead));
   constexpr Index kShare = Block::kRows * Block::kColumns * E;
   const Index share = !sequential ? 0 : narrow ? Block::kRows * plane.from_step : kShare;
   for (; first < end; first += group) {
@@ -50,13 +51,20 @@ TP_NOINLINE void walk(const Plane plane, Index first, Index end, Index group, By
   }
 }
 
+// How many bytes of each target row to write before moving on to the next columns.
+TP_INLINE Index group_bytes(Index source_step, Index row_bytes, Index block_bytes) {
+  if (collides(source_step)) return block_bytes;
+  if (source_step <= 2 * kCacheLine) return 4 * kCacheLine;  // so many rows of the source still fit the cache
+  return row_bytes <= 2 * kCacheLine ? 2 * kCacheLine : kCacheLine;
+}
+
 // Target rows [0, end), which all exist. Stores that straddle two lines are slow, so long rows are aligned first.
 template <class V, int E, bool Stream>
 TP_INLINE void walk_tall(const Plane& plane, Index end, Byte* target, const Byte* source) {
   using Plain = Tall<V, E>;
   constexpr Index kLine = kCacheLine / E;
   const Index apart = greater(plane.from_step, -plane.from_step);
-  const Index group = collides(apart) ? Plain::kRows : apart <= 2 * kCacheLine ? 4 * kLine : end <= 2 * kLine ? 2 * kLine : kLine;
+  const Index group = group_bytes(apart, end * E, V::kSize) / E;
   if (plane.columns < Plain::kColumns) {
     if (plane.columns <= kFew<E>) return walk<Tall<V, E, Have::kAll, Have::kFew>>(plane, 0, end, group, target, source);
     return walk<Tall<V, E, Have::kAll, Have::kSome>>(plane, 0, end, group, target, source);
@@ -69,7 +77,8 @@ TP_INLINE void walk_tall(const Plane& plane, Index end, Byte* target, const Byte
       if (first) walk<Plain>(plane, 0, greater<Index>(first, Plain::kRows), kLine, target, source);
       if ((plane.to_step | plane.copy_to) % kCacheLine == 0 && (Stream || collides(plane.to_step))) {
         const Index lines_end = end - (end - first) % kLine;
-        walk<WholeLines<E, Stream>>(plane, first, lines_end, greater(group, (Stream && apart <= 512 ? 16 : 1) * kLine), target, source);
+        const Index lines = Stream && apart <= 512 ? 16 : 1;  // memory takes long bursts best
+        walk<WholeLines<E, Stream>>(plane, first, lines_end, greater(group, lines * kLine), target, source);
         if (lines_end == end) return;
         first = lesser(lines_end, end - Plain::kRows);
       }
@@ -83,13 +92,15 @@ template <class V, int E, bool Stream>
 TP_INLINE void walk_last_rows(const Plane& plane, Index end, Byte* target, const Byte* source) {
   const Index rows = V::kSize / E, first = end - rows;
   if (plane.columns < kLane / E) walk<Tall<V, E, Have::kSome, Have::kSome>>(plane, first, end, rows, target, source);
-  else if (plane.rows - first <= kFew<E>) walk<Tall<V, E, Have::kFew, Have::kAll, Stream>>(plane, first, end, rows, target, source);
+  else if (plane.rows - first <= kFew<E>)
+    walk<Tall<V, E, Have::kFew, Have::kAll, Stream>>(plane, first, end, rows, target, source);
   else walk<Tall<V, E, Have::kSome, Have::kAll, Stream>>(plane, first, end, rows, target, source);
 }
 
 template <int E>
 TP_INLINE bool suits_flat(const Plane& plane, Index width) {
-  if (Bytes::kLanes == 1 || plane.columns < greater<Index>(width, Flat<E>::kColumns) || plane.rows <= kFew<E>) return false;
+  if (Bytes::kLanes == 1 || plane.columns < greater<Index>(width, Flat<E>::kColumns) || plane.rows <= kFew<E>)
+    return false;
   const Index lanes = (width * E + kLane - 1) / kLane;
   return (collides(plane.from_step) && lesser<Index>(plane.rows, Bytes::kSize / E) > 8) || width * E < Bytes::kSize ||
          (lanes % Bytes::kLanes && lanes < 8);
@@ -142,7 +153,8 @@ void transpose_narrow(const Plane& plane, Index width, Byte* target, const Byte*
   Byte buffer[(kAtOnce + kLane) * kLane];
   for (Index column = 0, count; column < plane.columns; column += count) {
     count = plane.columns - column < kAtOnce + kLane ? plane.columns - column : kAtOnce;
-    transpose_plane<Bytes16, E, false>({plane.rows, plane.from_step, count, kLane}, kLane / E, buffer, source + column * E);
+    transpose_plane<Bytes16, E, false>({plane.rows, plane.from_step, count, kLane}, kLane / E, buffer,
+                                       source + column * E);
     copy_rows(target + column * plane.to_step, plane.to_step, buffer, kLane, count, width * E);
   }
 }
@@ -180,11 +192,13 @@ void transpose(const tp_box* box, Byte* target, const Byte* source, const Byte* 
   const tp_loop outer = box->outer;
   // Planes go together if they are too small to pay for the walk, or if they share lines.
   const Index closest = lesser(greater(outer.target, -outer.target), greater(outer.source, -outer.source));
-  const Index together = width * E < kLane ? 1 : greater<Index>(8192 / (width * plane.columns * E), closest <= kCacheLine ? 16 : 1);
+  const Index together =
+      width * E < kLane ? 1 : greater<Index>(8192 / (width * plane.columns * E), closest <= kCacheLine ? 16 : 1);
   const Index reach = plane.columns * E < kLane ? greater<Index>((plane.rows - 1) * plane.from_step, 0) + kLane : 0;
   for (Index left = outer.times; left; left -= plane.copies) {
     plane.copies = lesser(together, left);
-    while (plane.copies > 1 && limit - source < reach + greater<Index>((plane.copies - 1) * outer.source, 0)) --plane.copies;
+    while (plane.copies > 1 && limit - source < reach + greater<Index>((plane.copies - 1) * outer.source, 0))
+      --plane.copies;
     plane.copy_to = plane.copies > 1 ? outer.target : 0, plane.copy_from = outer.source;
     if (TP_UNLIKELY(limit - source < reach)) transpose_near_limit<V, E>(plane, width, target, source, limit);
     else transpose_any_width<V, E, Stream>(plane, width, target, source);
@@ -198,8 +212,9 @@ template <bool Stream>
 tp_kernel pick_transpose(const tp_box& box) {
   return with_vector_for(box.inner.times * box.element + box.padding, [&](auto vector) {
     using V = decltype(vector);
-    return with_at_least<1, 2, 4, 8>(
-        box.element, [](auto size) -> tp_kernel { return transpose<V, size.value, Stream && kCanStream && (V::kSize > kLane)>; });
+    constexpr bool kStream = Stream && kCanStream && V::kLanes > 1;
+    return with_at_least<1, 2, 4, 8>(box.element,
+                                     [](auto size) -> tp_kernel { return transpose<V, size.value, kStream>; });
   });
 }
 

@@ -20,7 +20,9 @@ struct Bytes16 {
   // Lane i comes from `from + i * step`.
   static TP_INLINE Bytes16 load_lanes(const Byte* from, Index) { return load(from); }
   // Likewise the first `lanes` of them, which may be any number; the others are zero, and are not read.
-  static TP_INLINE Bytes16 load_some_lanes(const Byte* from, Index, Index lanes) { return lanes > 0 ? load(from) : zero(); }
+  static TP_INLINE Bytes16 load_some_lanes(const Byte* from, Index, Index lanes) {
+    return lanes > 0 ? load(from) : zero();
+  }
   static TP_INLINE Bytes16 repeat_lane(const void* from) { return load(from); }
   TP_INLINE Bytes16 lane(int) const { return *this; }
   TP_INLINE void store(void* to) const { _mm_storeu_si128((__m128i*)to, raw); }
@@ -44,7 +46,8 @@ struct Bytes32 {
     return {_mm256_inserti128_si256(_mm256_castsi128_si256(Half::load(from).raw), Half::load(from + step).raw, 1)};
   }
   static TP_INLINE Bytes32 load_some_lanes(const Byte* from, Index step, Index lanes) {
-    return lanes > 1 ? load_lanes(from, step) : Bytes32{_mm256_zextsi128_si256(Half::load_some_lanes(from, 0, lanes).raw)};
+    return lanes > 1 ? load_lanes(from, step)
+                     : Bytes32{_mm256_zextsi128_si256(Half::load_some_lanes(from, 0, lanes).raw)};
   }
   TP_INLINE Bytes16 lane(int i) const { return {i ? _mm256_extracti128_si256(raw, 1) : _mm256_castsi256_si128(raw)}; }
   static TP_INLINE Bytes32 repeat_lane(const void* from) { return {_mm256_broadcastsi128_si256(Half::load(from).raw)}; }
@@ -113,8 +116,12 @@ struct Ints {
 
   static TP_INLINE Ints all(int32_t value) { return {_mm256_set1_epi32(value)}; }
   static TP_INLINE Ints load(const void* from) { return {Bytes::load(from).raw}; }
-  static TP_INLINE Ints load_u8(const void* from) { return {_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i*)from))}; }
-  static TP_INLINE Ints load_i8(const void* from) { return {_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i*)from))}; }
+  static TP_INLINE Ints load_u8(const void* from) {
+    return {_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i*)from))};
+  }
+  static TP_INLINE Ints load_i8(const void* from) {
+    return {_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i*)from))};
+  }
   static TP_INLINE Ints load_u16(const void* from) { return {_mm256_cvtepu16_epi32(Bytes16::load(from).raw)}; }
   TP_INLINE void store(void* to) const { Bytes{raw}.store(to); }
 };

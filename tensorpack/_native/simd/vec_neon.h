@@ -15,7 +15,9 @@ struct Bytes16 {
   static TP_INLINE Bytes16 zero() { return {vdupq_n_u8(0)}; }
   static TP_INLINE Bytes16 load(const void* from) { return {vld1q_u8((const Byte*)from)}; }
   static TP_INLINE Bytes16 load_lanes(const Byte* from, Index) { return load(from); }
-  static TP_INLINE Bytes16 load_some_lanes(const Byte* from, Index, Index lanes) { return lanes > 0 ? load(from) : zero(); }
+  static TP_INLINE Bytes16 load_some_lanes(const Byte* from, Index, Index lanes) {
+    return lanes > 0 ? load(from) : zero();
+  }
   static TP_INLINE Bytes16 repeat_lane(const void* from) { return load(from); }
   TP_INLINE Bytes16 lane(int) const { return *this; }
   TP_INLINE void store(void* to) const { vst1q_u8((Byte*)to, raw); }
@@ -68,7 +70,9 @@ struct Ints {
   static TP_INLINE Ints load_i8(const void* from) {
     return {vmovl_s16(vget_low_s16(vmovl_s8((int8x8_t)vdup_n_u32(load_scalar<uint32_t>(from)))))};
   }
-  static TP_INLINE Ints load_u16(const void* from) { return {(int32x4_t)vmovl_u16((uint16x4_t)vld1_u8((const Byte*)from))}; }
+  static TP_INLINE Ints load_u16(const void* from) {
+    return {(int32x4_t)vmovl_u16((uint16x4_t)vld1_u8((const Byte*)from))};
+  }
   TP_INLINE void store(void* to) const { Bytes{(uint8x16_t)raw}.store(to); }
 };
 
