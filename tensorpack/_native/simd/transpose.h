@@ -66,6 +66,9 @@ TP_INLINE void walk_tall(const Plane& plane, Index end, Byte* target, const Byte
   const Index apart = greater(plane.from_step, -plane.from_step);
   const Index group = group_bytes(apart, end * E, V::kSize) / E;
   if (plane.columns < Plain::kColumns) {
+    // A few channels of wide pixels are all reading, which one lane at a time does in address order.
+    if (plane.columns <= kFew<E> && apart <= kCacheLine)
+      return walk<Tall<Bytes16, E, Have::kAll, Have::kFew>>(plane, 0, end, end, target, source);
     if (plane.columns <= kFew<E>) return walk<Tall<V, E, Have::kAll, Have::kFew>>(plane, 0, end, group, target, source);
     return walk<Tall<V, E, Have::kAll, Have::kSome>>(plane, 0, end, group, target, source);
   }
@@ -212,9 +215,9 @@ template <bool Stream>
 tp_kernel pick_transpose(const tp_box& box) {
   return with_vector_for(box.inner.times * box.element + box.padding, [&](auto vector) {
     using V = decltype(vector);
-    constexpr bool kStream = Stream && kCanStream && V::kLanes > 1;
-    return with_at_least<1, 2, 4, 8>(box.element,
-                                     [](auto size) -> tp_kernel { return transpose<V, size.value, kStream>; });
+    return with_at_least<1, 2, 4, 8>(box.element, [](auto size) -> tp_kernel {
+      return transpose<V, size.value, (Stream && kCanStream && V::kLanes > 1)>;
+    });
   });
 }
 
