@@ -20,8 +20,8 @@ def streaming(tier, monkeypatch):
     monkeypatch.setattr(planner, "STREAMING_FROM", 0)
 
 
-def check_at_every_alignment(plan, source, expected):
-    assert "transpose_streaming" in plan.explain()
+def check_at_every_alignment(plan, source, expected, kernel="transpose_streaming"):
+    assert kernel in plan.explain()
     source = Guarded(source).holding(source)
     for gap in range(LINE):
         out = Guarded(expected, "start", gap)
@@ -97,3 +97,19 @@ def test_dense_pixels_of_odd_channel_counts(tier, channels, dtype, rng):
     # Channels in reverse, as from BGR to RGB.
     check(tp.pack, x[:, ::-1], "hwc", expected=vendor_pack(x[:, ::-1], "HWC"), strict=False)
     check(tp.unpack, pixels, "hwc", x.shape, region=np.s_[:, ::-1, :, :], expected=x[:, ::-1], strict=False)
+
+
+@pytest.mark.parametrize("pixels", [1023, 1024, 1025, 1057, 2051])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize(("name", "dtype"), [("chw32", "int8"), ("chw32", "float16"), ("chw16", "float32")])
+def test_a_few_channels_of_many_wide_pixels(tier, name, dtype, channels, pixels, rng):
+    check_both_ways(random_bits(rng, (1, channels, 1, pixels), dtype), name)
+
+
+@pytest.mark.usefixtures("streaming")
+@pytest.mark.parametrize(("name", "dtype"), [("hwc8", "float16"), ("chw4", "float16"), ("chw4", "float32")])
+def test_streaming_converted_pixels(name, dtype, rng):
+    frame = random_bits(rng, (3, 203, 3), "uint8")
+    expected = vendor_pack((frame.transpose(2, 0, 1) / np.float32(255)).astype(dtype), name)
+    plan = tp.plan(frame, name, axes="HWC", dtype=dtype, std=255, strict=False)
+    check_at_every_alignment(plan, frame, expected, "convert_pixels_streaming")

@@ -51,6 +51,22 @@ TP_NOINLINE void walk(const Plane plane, Index first, Index end, Index group, By
   }
 }
 
+// A few channels of many wide pixels are all reading. That goes fastest in address order, so one lane at a time, and
+// in two streams, which keep more lines in flight than one.
+template <int E>
+TP_NOINLINE void pick_channels(const Plane plane, Index rows, Byte* target, const Byte* source) {
+  using Block = Tall<Bytes16, E, Have::kAll, Have::kFew>;
+  const Index half = (rows + 1) / 2, second = rows - half;
+  for (Index r = 0; r < half; r += Block::kRows) {
+    Index row = lesser(r, half - Block::kRows);
+    for (int stream = 0; stream < 2; ++stream, row += second) {
+      const Byte* from = source + row * plane.from_step;
+      prefetch(from + kAhead / 2, Block::kRows * 2 * kLane);
+      Block::run(target + row * E, plane.to_step, from, plane.from_step, 0, plane.columns);
+    }
+  }
+}
+
 // How many bytes of each target row to write before moving on to the next columns.
 TP_INLINE Index group_bytes(Index source_step, Index row_bytes, Index block_bytes) {
   if (collides(source_step)) return block_bytes;
@@ -66,9 +82,8 @@ TP_INLINE void walk_tall(const Plane& plane, Index end, Byte* target, const Byte
   const Index apart = greater(plane.from_step, -plane.from_step);
   const Index group = group_bytes(apart, end * E, V::kSize) / E;
   if (plane.columns < Plain::kColumns) {
-    // A few channels of wide pixels are all reading, which one lane at a time does in address order.
-    if (plane.columns <= kFew<E> && apart <= kCacheLine)
-      return walk<Tall<Bytes16, E, Have::kAll, Have::kFew>>(plane, 0, end, end, target, source);
+    if (plane.columns <= kFew<E> && apart <= kCacheLine && plane.copies == 1 && end >= 1024)
+      return pick_channels<E>(plane, end, target, source);
     if (plane.columns <= kFew<E>) return walk<Tall<V, E, Have::kAll, Have::kFew>>(plane, 0, end, group, target, source);
     return walk<Tall<V, E, Have::kAll, Have::kSome>>(plane, 0, end, group, target, source);
   }
