@@ -101,13 +101,13 @@ def test_dense_pixels_of_odd_channel_counts(tier, channels, dtype, rng):
 
 @pytest.mark.parametrize("pixels", [1023, 1024, 1025, 1057, 2051])
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
-@pytest.mark.parametrize(("name", "dtype"), [("chw32", "int8"), ("chw32", "float16"), ("chw16", "float32")])
+@pytest.mark.parametrize(("name", "dtype"), [("CHW32", "int8"), ("CHW32", "float16"), ("CHW16", "float32")])
 def test_a_few_channels_of_many_wide_pixels(tier, name, dtype, channels, pixels, rng):
     check_both_ways(random_bits(rng, (1, channels, 1, pixels), dtype), name)
 
 
 @pytest.mark.usefixtures("streaming")
-@pytest.mark.parametrize(("name", "dtype"), [("hwc8", "float16"), ("chw4", "float16"), ("chw4", "float32")])
+@pytest.mark.parametrize(("name", "dtype"), [("HWC8", "float16"), ("CHW4", "float16"), ("CHW4", "float32")])
 def test_streaming_converted_pixels(name, dtype, rng):
     frame = random_bits(rng, (3, 203, 3), "uint8")
     expected = vendor_pack((frame.transpose(2, 0, 1) / np.float32(255)).astype(dtype), name)
