@@ -62,6 +62,9 @@ TP_INLINE void convert_runs(Byte* to, const Byte* from, const tp_loop runs, Inde
     constexpr int kWider = greater(To::kSize, From::kSize);
     const Byte* wider = To::kSize >= From::kSize ? to : from;
     Index resume = count >= 8 * kBlockSize && kWider > 1 ? -uintptr_t(wider) % Bytes::kSize / kWider : 0;
+    // After the last run comes, most likely, the first one's continuation in the next tile.
+    const Index apart = To::kSize > From::kSize ? runs.target : runs.source;
+    const Index next = run + 1 < runs.times ? apart : count * kWider - run * apart;
     values.start(run);
     for (Index at = 0, end = resume ? 0 : last;; values.seek(at)) {
       const Byte* in = from + at * From::kSize;
@@ -69,7 +72,7 @@ TP_INLINE void convert_runs(Byte* to, const Byte* from, const tp_loop runs, Inde
       do {
         FloatBlock x;
         TP_EACH_VECTOR x[i] = From::load(in + i * kFloats * From::kSize);
-        prefetch(To::kSize > From::kSize ? out + runs.target : in + runs.source, kBlockSize * kWider);
+        prefetch((To::kSize > From::kSize ? out : in) + next, kBlockSize * kWider);
         Math::template finish<To>(out, x, options, values);
         in += kBlockSize * From::kSize, out += kBlockSize * To::kSize, at += kBlockSize;
         keep_running(in), keep_running(out);
