@@ -4,16 +4,33 @@ buffer = tensorpack.pack(x, "chw32")
 x = tensorpack.unpack(buffer, "chw32", x.shape)
 """
 
+import importlib as _importlib
+import typing as _typing
+
 from ._api import pack, repack, unpack
-from ._compare import compare
 from ._errors import BufferSizeError, LayoutError, TensorpackError
 from ._format import Format, TensorFormat
-from ._identify import identify
 from ._image_layout import ImageLayout
 from ._layout import Layout
 from ._native.dispatch import isa
 from ._plan import Plan, plan
-from ._queue import BufferQueue, Slot
+
+if _typing.TYPE_CHECKING:
+    from ._compare import compare
+    from ._identify import identify
+    from ._queue import BufferQueue, Slot
+else:
+    # Most programs use none of these, so they do not pay for importing them.
+    _ON_FIRST_USE = {"compare": "._compare", "identify": "._identify", "BufferQueue": "._queue", "Slot": "._queue"}
+
+    def __getattr__(name: str) -> object:
+        if name not in _ON_FIRST_USE:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals().setdefault(name, getattr(_importlib.import_module(_ON_FIRST_USE[name], __name__), name))
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_ON_FIRST_USE})
+
 
 __all__ = [
     "BufferQueue",

@@ -1,10 +1,9 @@
 """Every named format, one row each, and the lookup of a format by name or number."""
 
-import difflib
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from ._checks import Shape, either, whole_number
+from ._checks import Shape, either, nearest, whole_number
 from ._dtypes import DType
 from ._errors import LayoutError
 from ._format import Arrangement, Format, TensorFormat, parse_order
@@ -118,7 +117,7 @@ def named_format(name: str, c0: int | None = None) -> NamedFormat:
             f"{name!r} is an image format, which needs a size. Pass ImageLayout({name!r}, height, width)."
         )
     if found is None:
-        close = difflib.get_close_matches(word, FORMATS, n=3, cutoff=0.5)
+        close = nearest(word, FORMATS, most=3, cutoff=0.5)
         advice = f"Did you mean {either(close)}?" if close else f"Pass {either([*FORMATS, 'a Format'])}."
         raise LayoutError(f"Unknown format {name!r}. {advice}")
     return found if c0 is None else NamedFormat(found._row, c0)

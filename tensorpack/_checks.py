@@ -39,6 +39,12 @@ def checked_shape(shape: Any) -> Shape:
     return checked
 
 
+def nearest(word: str, known: Iterable[str], most: int, cutoff: float) -> list[str]:
+    import difflib  # only errors need it
+
+    return difflib.get_close_matches(word, list(known), most, cutoff)
+
+
 def either(words: Iterable[str]) -> str:
     """As in "a, b or c"."""
     *first, last = words

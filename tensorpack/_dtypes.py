@@ -1,11 +1,11 @@
 """Element types: their names, and what the conversion rules need to know of them."""
 
-import difflib
 import enum
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from ._checks import nearest
 from ._errors import LayoutError
 
 DType: TypeAlias = np.dtype[Any]
@@ -48,7 +48,7 @@ def _by_name(word: str) -> DType:
     try:
         return np.dtype(name if name in CONVERTIBLE or name == "float" else word)
     except (TypeError, ValueError, SyntaxError):
-        close = difflib.get_close_matches(name, [*CONVERTIBLE, *_ALIASES], n=2, cutoff=0.4) or ["float32", "int8"]
+        close = nearest(name, [*CONVERTIBLE, *_ALIASES], most=2, cutoff=0.4) or ["float32", "int8"]
         raise LayoutError(f"Unknown dtype {word!r}. Did you mean {' or '.join(map(repr, close))}?") from None
 
 

@@ -1,10 +1,9 @@
 """Every image format and colour standard, one row each."""
 
-import difflib
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from ._checks import either
+from ._checks import either, nearest
 from ._errors import LayoutError
 
 Triple: TypeAlias = tuple[int, int, int]
@@ -61,7 +60,7 @@ def resolve_image_format(spec: object) -> ImageFormat:
     word = name.strip().upper() if isinstance(name, str) else ""
     if word in IMAGE_FORMATS:
         return IMAGE_FORMATS[word]
-    close = [_GUESSES[word]] if word in _GUESSES else difflib.get_close_matches(word, IMAGE_FORMATS, n=3, cutoff=0.5)
+    close = [_GUESSES[word]] if word in _GUESSES else nearest(word, IMAGE_FORMATS, most=3, cutoff=0.5)
     advice = f"Did you mean {either(close)}?" if close else f"Pass one by name: {either(IMAGE_FORMATS)}."
     raise LayoutError(f"Unknown image format {spec!r}. {advice}")
 
