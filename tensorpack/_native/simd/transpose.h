@@ -35,7 +35,15 @@ TP_NOINLINE void walk(const Plane plane, Index first, Index end, Index group, By
       const Index column = lesser(c, last_column);
       Byte* to = target + column * plane.to_step;
       const Byte* from = source + column * E;
-      for (Index r = first; r < group_end; r += Block::kRows) {
+      Index r = first;
+      if constexpr (E >= 4) {  // so small a block costs no more than the general loop round it
+        if (plane.copies == 1 && !share) {
+          const Byte* in = from + r * plane.from_step;
+          for (; r + Block::kRows <= group_end; r += Block::kRows, in += Block::kRows * plane.from_step)
+            Block::run(to + r * E, plane.to_step, in, plane.from_step, plane.rows - r, plane.columns);
+        }
+      }
+      for (; r < group_end; r += Block::kRows) {
         const Index row = lesser(r, last_row);
         Byte* out = to + row * E;
         const Byte* in = from + row * plane.from_step;
