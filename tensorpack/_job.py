@@ -26,8 +26,10 @@ _MOST_BOUND_BYTES = 256 << 10  # of tables, per job
 
 
 def _swap_stages(dtype: DType) -> list[Stage]:
+    if not is_swapped(dtype) or dtype.itemsize == 1:  # the one-byte types of ml_dtypes can claim a byte order
+        return []
     unit = {"c": dtype.itemsize // 2, "U": 4}.get(dtype.kind, dtype.itemsize)
-    return [Stage("swap_bytes", dtype.itemsize, (f"uint{8 * unit}",) * 2)] if is_swapped(dtype) else []
+    return [Stage("swap_bytes", dtype.itemsize, (f"uint{8 * unit}",) * 2)]
 
 
 def _reading_stages(source: Side) -> list[Stage]:

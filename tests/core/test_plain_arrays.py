@@ -8,7 +8,8 @@ import pytest
 
 import tensorpack as tp
 from support.checks import assert_same, check, refused
-from support.layouts import VENDOR_FORMATS, vendor_pack
+from support.layouts import VENDOR_FORMATS, join_nibbles, vendor_pack
+from support.numerics import FP4, FP8, INT4
 from support.samples import byte_swapped, choose, random_bits, rearranged, shape_for
 
 X = np.arange(2 * 3 * 4 * 5, dtype=np.float32).reshape(2, 3, 4, 5)
@@ -31,6 +32,15 @@ def test_broadcast_and_swapped_arrays(tier, name, rng):
         corner = x[tuple(slice(choose(rng, (1, None))) for _ in x.shape)]
         for view in (np.broadcast_to(corner, x.shape), np.asfortranarray(x), rearranged(rng, byte_swapped(x))):
             check(tp.pack, view, name, expected=vendor_pack(view, name), strict=False)
+
+
+@pytest.mark.parametrize("dtype", [FP8, FP4, INT4], ids=str)
+def test_one_byte_types_that_claim_a_byte_order(dtype, rng):
+    x = rng.integers(0, 16, (3, 5, 7), np.uint8).view(dtype)
+    swapped, layout = x.view(dtype.newbyteorder()), tp.Layout("linear", x.shape, dtype)
+    packed = x if dtype == FP8 else join_nibbles(x)
+    check(tp.pack, swapped, layout, expected=packed)
+    check(tp.unpack, packed, layout, out_like=swapped, expected=x)
 
 
 def test_overlapping_windows_and_strides_of_no_whole_element(tier, rng):
