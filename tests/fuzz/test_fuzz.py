@@ -1,6 +1,7 @@
-"""Feeds damaged input to everything that we parse ourselves. Each must refuse it cleanly or read it right.
+"""Feeds damaged input to everything that we parse ourselves, and to the native code.
 
-The suite runs a fixed number of cases. For longer: python tests/fuzz/test_fuzz.py --seconds 600 [--seed N] [--only X]
+Each must refuse it cleanly or read it right. The suite runs a fixed number of cases.
+For longer: python tests/fuzz/test_fuzz.py --seconds 600 [--seed N] [--only X]
 A failure names its case; turn it into a test beside those of its reader.
 """
 
@@ -23,7 +24,9 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.extend(str(Path(__file__).parents[1] / folder) for folder in (".", "ggml", "images", "../benchmarks"))
+
+from native_calls import native_calls
 
 import tensorpack as tp
 from support.capsules import Producer
@@ -176,7 +179,7 @@ def command_lines(random):
 
 
 TARGETS = [notation, shapes, dump_names, calibration_caches, exported_outputs, capsules, cudla_descriptors]
-TARGETS += [npy_headers, command_lines]
+TARGETS += [npy_headers, command_lines, native_calls]
 
 
 def run_case(target, seed, case):
@@ -189,13 +192,13 @@ def run_case(target, seed, case):
 @pytest.mark.parametrize("target", TARGETS)
 def test_damaged_input(target, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
-    for case in range(150):
+    for case in range(40 if target is native_calls else 150):
         run_case(target, request.config.getoption("seed"), case)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=60, help="shared equally by the targets")
+    parser.add_argument("--seconds", type=float, default=60, help="of CPU time, shared equally by the targets")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", choices=[target.__name__ for target in TARGETS])
     parser.add_argument("--first", type=int, default=0, help="the case to start at")
@@ -204,10 +207,10 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for target in targets:
-            deadline = time.monotonic() + arguments.seconds / len(targets)
+            deadline = time.process_time() + arguments.seconds / len(targets)
             for case in itertools.count(arguments.first):
                 run_case(target, arguments.seed, case)
-                if time.monotonic() > deadline:
+                if time.process_time() > deadline:
                     break
             print(f"{target.__name__}: {case - arguments.first + 1} cases passed", flush=True)
 

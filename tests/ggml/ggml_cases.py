@@ -10,6 +10,13 @@ SIMPLE = ["q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "q8_1", "q8_K", "tq1_0", "tq2_
 SEARCHED = ["q2_K", "q3_K", "q4_K", "q5_K", "q6_K", "iq4_nl", "iq4_xs"]
 GRIDS = ["iq1_s", "iq1_m", "iq2_xxs", "iq2_xs", "iq2_s", "iq3_xxs", "iq3_s"]
 QUANTIZED = SIMPLE + SEARCHED + GRIDS
+INTERLEAVINGS = [
+    *(("q4_0", *shape) for shape in ((4, 4), (4, 8), (8, 8))),
+    *(("q8_0", 4, width) for width in (4, 8)),
+    *((name, size, size) for name in ("iq4_nl", "mxfp4") for size in (4, 8)),
+    *((name, 8, width) for name in ("q4_K", "q5_K", "q6_K") for width in (4, 8)),
+    ("q2_K", 8, 8),
+]
 
 
 def need_libggml():
@@ -150,3 +157,35 @@ def expected_bytes(x, name):
 def expected_values(data, name):
     """By the gguf package, or by NumPy where that has no decoder."""
     return _by_gguf_or(_DECODERS, "dequantize", data, name, ggml.traits(name).type_size)
+
+
+def _transposed_packs(packs):
+    """`packs` is (record, row, 12 bytes)."""
+    own, shared = packs[..., :8].reshape(-1, 8, 2, 4), packs[..., None, 8:] >> np.uint8([[0], [4]]) & 15
+    numbers = np.concatenate([own & 63, shared | own >> 6 << 4], axis=3)  # record, row, scale or minimum, group
+    early, late = np.split(numbers.swapaxes(1, 3), 2, axis=3)
+    shared = late[:, :, 0] & 15 | late[:, :, 1] << 4
+    return np.concatenate([(early | late >> 4 << 6).reshape(-1, 8, 8), shared], axis=2).reshape(-1, 96)
+
+
+def interleaved(data, name, rows, width):
+    size = ggml.traits(name).type_size
+    blocks = data.reshape(-1, rows, data.shape[-1] // size, size).swapaxes(1, 2).reshape(-1, rows, size)
+
+    def weave(start, end, chunk=width):
+        return blocks[..., start:end].reshape(len(blocks), rows, -1, chunk).swapaxes(1, 2).reshape(len(blocks), -1)
+
+    def head():
+        return [weave(0, 2, 2), weave(2, 4, 2), _transposed_packs(blocks[..., 4:16])]
+
+    record = {
+        "q4_0": lambda: [weave(0, 2, 2), weave(2, 18) ^ 0x88],
+        "q8_0": lambda: [weave(0, 2, 2), weave(2, 34)],
+        "iq4_nl": lambda: [weave(0, 2, 2), weave(2, 18)],
+        "mxfp4": lambda: [weave(0, 1, 1), weave(1, 17)],
+        "q4_K": lambda: [*head(), weave(16, 144)],
+        "q5_K": lambda: [*head(), weave(16, 48), weave(48, 176)],
+        "q6_K": lambda: [weave(208, 210, 2), weave(192, 208, 1), weave(0, 128), weave(128, 192)],
+        "q2_K": lambda: [weave(80, 82, 2), weave(82, 84, 2), weave(0, 16, 2), weave(16, 80)],
+    }[name]()
+    return np.concatenate(record, axis=1).reshape(data.shape)

@@ -49,7 +49,7 @@ def along(values, x, axis):
 def saturate(whole, dtype):
     limits = ml_dtypes.iinfo(dtype)
     clipped = np.clip(whole.astype(np.longdouble), np.longdouble(limits.min), np.longdouble(limits.max))
-    return clipped.astype(np.int64).astype(dtype)
+    return clipped.astype(np.int64 if limits.min else np.uint64).astype(dtype)
 
 
 @np.errstate(all="ignore")
