@@ -10,7 +10,7 @@ import numpy as np
 from ._api import pack, unpack
 from ._arrays import Array, as_array
 from ._checks import Shape, either
-from ._dtypes import CONVERTIBLE, DType, integer_limits, name_of, native
+from ._dtypes import CONVERTIBLE, DType, integer_limits, is_four_bit, name_of, native
 from ._errors import BufferSizeError, LayoutError
 from ._identify import USUAL_DTYPES, built_in_layouts, dirty_padding, raw_bytes, slabs, stored_dtype
 from ._image_layout import ImageLayout
@@ -58,11 +58,18 @@ def _is_float(dtype: DType) -> bool:
     return name_of(dtype) in CONVERTIBLE[1:] and integer_limits(dtype) is None
 
 
+def _as_stored(values: Array, dtype: DType) -> Array:
+    """Rounded as `pack` would round them."""
+    layout = Layout("linear", values.shape, dtype)
+    packed: Array = pack(values, layout)
+    return unpack(packed, layout) if is_four_bit(dtype) else packed
+
+
 def _differing(actual: Array, expected: Array, closeness: Closeness) -> Array:
     is_same_type = native(expected.dtype) == actual.dtype and integer_limits(actual.dtype) is None
     if closeness == EXACT and (_is_float(actual.dtype) or is_same_type):
         if native(expected.dtype) != actual.dtype:
-            expected = pack(expected, "linear", dtype=actual.dtype)  # rounded as it would have been stored
+            expected = _as_stored(expected, actual.dtype)
         bits = f"u{actual.itemsize}"
         wrong: Array = actual.view(bits) != expected.astype(actual.dtype, copy=False).view(bits)
         return wrong & ((actual == actual) | (expected == expected)) if wrong.any() else wrong

@@ -10,6 +10,7 @@ import pytest
 import tensorpack as tp
 from support.checks import refused
 from support.layouts import VENDOR_DTYPES, VOLUME_FORMATS, vendor_array, vendor_pack
+from support.numerics import FP4
 from tensorpack import _identify
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -85,6 +86,7 @@ def test_what_counts_as_equal():
     assert not equal([2**60], "int64", [2**60 + 1])
     assert equal(5, "int8", 5) and not equal(5, "int8", 6) and equal([], "int8", [])
     assert equal([1, -2, 3], "int4", [1, -2, 3]) and equal([-2], "int4", np.int8([-2]).view("int4"))
+    assert equal([1, -2, 3], FP4, [1.1, -2, 3]) and not equal([1, -2], FP4, [1.0, -3.0])
     assert tp.compare(b"\xe1\x13", tp.Layout("linear", (3,), "int4"), np.array([1, -2, 3])).dirty_padding == 1
 
 
