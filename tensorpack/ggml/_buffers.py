@@ -50,8 +50,16 @@ def as_bytes(value: Any, role: str) -> Array:
     return array.reshape(-1).view(np.uint8)
 
 
+def _own_memory(value: Any, role: str) -> Array:
+    """`__array__` may share memory, as a Tensor's does, or copy it, and then what is written would be lost."""
+    array = as_array(value)
+    if array is not value and array.size and not np.may_share_memory(array, as_array(value)):
+        raise LayoutError(f"The {type(value).__name__} gives only a copy, so it cannot be {role}. Pass a NumPy array.")
+    return array
+
+
 def as_writable_bytes(value: Any, role: str) -> Array:
-    array = as_bytes(value, role)
+    array = as_bytes(_own_memory(value, role), role)
     if not array.flags.writeable:
         raise LayoutError(f"{role} is read-only. Pass a writable array, such as a bytearray.")
     return array
@@ -59,7 +67,7 @@ def as_writable_bytes(value: Any, role: str) -> Array:
 
 def checked_out(out: Any, source: Array, shape: tuple[int, ...], dtype: DType, *, packed: bool) -> Array:
     """The bytes of `out`. A packed one may have any shape, and may be raw bytes."""
-    array = as_array(out)
+    array = _own_memory(out, "out")
     if array.dtype != dtype and not (packed and is_raw(array)):
         hint = "" if packed else ", or name the type that you want with dtype="
         raise LayoutError(f"The result is {dtype}, but out is {array.dtype}. Pass an out of that type{hint}.")

@@ -136,6 +136,20 @@ def test_wrong_out(out, message, error):
         ggml.dequantize(np.zeros((2, 18), np.uint8), "q4_0", out=out)
 
 
+def test_out_that_gives_only_a_copy():
+    class OnDisk:
+        def __array__(self, dtype=None, copy=None):
+            return np.zeros(32, np.float32)
+
+    data = ggml.quantize(np.full(32, 127, np.float32), "q8_0")
+    with refused("only a copy"):
+        ggml.dequantize(data, "q8_0", out=OnDisk())
+    with refused("only a copy"):
+        ggml.Context(128, OnDisk())
+    tensor = ggml.Context(1024).new_tensor("f32", 32)
+    assert ggml.dequantize(data, "q8_0", out=tensor) is tensor and (tensor.numpy() == 127).all()
+
+
 def test_out_that_is_read_only_short_or_the_input():
     x = np.zeros(32, np.float32)
     with refused("read-only"):
