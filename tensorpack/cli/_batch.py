@@ -78,7 +78,7 @@ def convert_files(arguments: Namespace, suffix: str, convert: Convert) -> int:
     """Stops at the first failure. The files before it are complete, and the rest are untouched."""
     inputs = arguments.inputs
     outputs = _outputs(inputs, arguments.output, suffix)
-    check_spares_inputs(inputs, outputs)
+    check_spares_inputs([*inputs, arguments.calib] if arguments.calib else inputs, outputs)
     results = []
     lines: list[str] = []
     with _progress(len(inputs)) as show:

@@ -164,6 +164,7 @@ def test_scales_come_from_a_calibration_cache():
     assert holds("y", X)
     assert "'images'" in fails("pack y.npy -f int8:chw --calib cache --name image -o y")
     assert "--name" in fails("pack y.npy -f int8:chw --calib cache -o y")
+    assert "also an input" in fails("pack y.npy -f int8:chw --calib cache --name images -o cache")
 
 
 def test_repack():
