@@ -5,7 +5,7 @@ from ._context import Context
 from ._interleave import deinterleave, interleave
 from ._pool import ObjectType
 from ._tensor import Tensor
-from ._types import traits
+from ._traits import traits
 
 __all__ = [
     "Context",

@@ -8,7 +8,7 @@ import numpy as np
 from .._arrays import Array, as_array
 from .._dtypes import DType, check_storable, name_of
 from .._errors import BufferSizeError, LayoutError
-from ._types import TypeTraits
+from ._types import BlockType
 
 
 def as_rows(value: Any) -> Array:
@@ -23,7 +23,7 @@ def is_raw(array: Array) -> bool:
     return name_of(array.dtype) == "uint8"
 
 
-def as_blocks(data: Any, kind: TypeTraits) -> Array:
+def as_blocks(data: Any, kind: BlockType) -> Array:
     """`data` as rows of whole blocks: raw bytes, or the numbers of a type that is not quantized."""
     array = as_rows(data)
     own = (kind._dtype, f"uint{8 * kind.type_size}") if kind._dtype else ()

@@ -10,7 +10,7 @@ from .._dtypes import name_of, resolve_dtype
 from .._errors import LayoutError
 from ._buffers import as_blocks, as_rows, checked_out
 from ._native.codecs import convert
-from ._types import BY_DTYPE, TypeTraits, current_type, has_encoder, row_bytes
+from ._types import BY_DTYPE, BlockType, current_type, has_encoder, row_bytes
 
 _FLOATS = ("float32", "float16", "bfloat16")
 # What one value costs the thread pool: the bytes that a copy would move in the same time.
@@ -55,7 +55,7 @@ def quantize(x: Any, type: Any, *, out: Any = None, threads: int | None = None) 
     return target if out is None else out
 
 
-def _unfit_error(values: Array, flat_index: int, kind: TypeTraits) -> LayoutError:
+def _unfit_error(values: Array, flat_index: int, kind: BlockType) -> LayoutError:
     index = tuple(int(i) for i in np.unravel_index(flat_index, values.shape))
     value = float(values[index])
     if not math.isfinite(value):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._errors import LayoutError
-from ._types import TypeTraits, row_bytes
+from ._types import BlockType, row_bytes
 
 MAX_DIMS = 4
 Dims = tuple[int, ...]
@@ -34,7 +34,7 @@ def padded_extents(ne: Dims) -> Dims:
     return ne + (1,) * (MAX_DIMS - len(ne))
 
 
-def strides(kind: TypeTraits, ne: Dims, given: Dims = ()) -> Dims:
+def strides(kind: BlockType, ne: Dims, given: Dims = ()) -> Dims:
     """The strides from nb[1] on are those given, and then dense."""
     row = row_bytes(kind, ne[0])
     nb = [kind.type_size, *(given or [row])]
@@ -44,17 +44,17 @@ def strides(kind: TypeTraits, ne: Dims, given: Dims = ()) -> Dims:
     return tuple(nb)
 
 
-def in_blocks(kind: TypeTraits, ne: Dims) -> Dims:
+def in_blocks(kind: BlockType, ne: Dims) -> Dims:
     return (ne[0] // kind.blck_size, *ne[1:])
 
 
-def span(kind: TypeTraits, ne: Dims, nb: Dims) -> int:
+def span(kind: BlockType, ne: Dims, nb: Dims) -> int:
     """ggml_nbytes: from the first byte to the last, with any gaps."""
     if 0 in ne:
         return 0
     return kind.type_size + sum((count - 1) * step for count, step in zip(in_blocks(kind, ne), nb, strict=True))
 
 
-def is_contiguous(kind: TypeTraits, ne: Dims, nb: Dims) -> bool:
+def is_contiguous(kind: BlockType, ne: Dims, nb: Dims) -> bool:
     axes = zip(in_blocks(kind, ne), nb, strides(kind, ne), strict=True)
     return all(count == 1 or step == dense for count, step, dense in axes)

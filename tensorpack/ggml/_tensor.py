@@ -13,7 +13,8 @@ from . import _geometry
 from ._buffers import as_bytes
 from ._geometry import MAX_DIMS, Dims, padded_extents, whole_number, whole_numbers
 from ._pool import ObjectType, Pool
-from ._types import TypeTraits, row_bytes
+from ._traits import TypeTraits, traits
+from ._types import BlockType, row_bytes
 
 _STRUCT_BYTES = 336
 _NAME_BYTES = 63
@@ -37,7 +38,7 @@ class Tensor:
     __module__ = "tensorpack.ggml"
 
     def __init__(
-        self, pool: Pool, kind: TypeTraits, ne: Dims, nb: Dims, name: str, base: "Tensor | None" = None, offset: int = 0
+        self, pool: Pool, kind: BlockType, ne: Dims, nb: Dims, name: str, base: "Tensor | None" = None, offset: int = 0
     ) -> None:
         """With a `base`, a view of that tensor from `offset` on."""
         self._pool, self._type, self._ne, self._nb = pool, kind, ne, nb
@@ -66,7 +67,7 @@ class Tensor:
     @property
     def type(self) -> TypeTraits:
         """The type's traits, which are also accepted wherever a type is."""
-        return self._type
+        return traits(self._type)
 
     @property
     def ne(self) -> Dims:

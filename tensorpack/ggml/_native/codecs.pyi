@@ -1,11 +1,11 @@
 from ..._arrays import Array
-from .._types import Limits, TypeTraits
+from .._types import Limits, BlockType
 
 def convert(
     source: Array,
-    source_type: TypeTraits,
+    source_type: BlockType,
     target: Array | None,
-    target_type: TypeTraits,
+    target_type: BlockType,
     limits: Limits | None,
     cost: int,
     threads: int | None,
