@@ -21,6 +21,14 @@ def whole_number(value: Any) -> int | None:
         return None
 
 
+def round_up(number: int, multiple: int) -> int:
+    return number + -number % multiple
+
+
+def fits_with_leading_ones(shape: Shape, full: Shape) -> bool:
+    return (1,) * (len(full) - len(shape)) + shape == full
+
+
 def checked_shape(shape: Any) -> Shape:
     try:
         sizes = [whole_number(size) for size in shape]

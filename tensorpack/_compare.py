@@ -9,13 +9,13 @@ import numpy as np
 
 from ._api import pack, unpack
 from ._arrays import Array, as_array
-from ._checks import Shape, either
+from ._checks import Shape, either, fits_with_leading_ones
 from ._dtypes import CONVERTIBLE, DType, integer_limits, is_four_bit, name_of, native
 from ._errors import BufferSizeError, LayoutError
-from ._identify import USUAL_DTYPES, built_in_layouts, dirty_padding, raw_bytes, slabs, stored_dtype
+from ._identify import USUAL_DTYPES, built_in_layouts, dirty_padding, raw_bytes, slabs
 from ._image_layout import ImageLayout
 from ._layout import Layout, axis_letters
-from ._ports import packed_array
+from ._ports import packed_array, stored_dtype
 
 
 class Closeness(NamedTuple):
@@ -135,7 +135,7 @@ def _checked_expected(expected: Any, layout: object) -> Array:
     if not isinstance(layout, Layout | ImageLayout):
         raise LayoutError(f"compare needs a Layout, but got {layout!r}. Pass Layout(format, shape, dtype).")
     array = as_array(expected)
-    if (1,) * (len(layout.shape) - array.ndim) + array.shape != layout.shape:
+    if not fits_with_leading_ones(array.shape, layout.shape):
         raise LayoutError(
             f"The expected array has shape {array.shape}, but the layout has {layout.shape}. "
             "Give it unpacked, with its axes in logical order."

@@ -12,11 +12,11 @@ from ._api import unpack
 from ._arrays import Array, is_formatted_array
 from ._catalog import DLA_ROW_BYTES, FORMATS
 from ._checks import Shape, checked_shape
-from ._dtypes import DType, is_four_bit, resolve_dtype
+from ._dtypes import is_four_bit, resolve_dtype
 from ._errors import LayoutError
 from ._image_layout import ImageLayout, planes_of
 from ._layout import Layout
-from ._ports import is_raw, packed_array
+from ._ports import packed_array, stored_dtype
 
 _SLAB_ELEMENTS = 1 << 22
 # Bytes cannot tell types of one size apart, so each format is tried with the first of each group that it takes.
@@ -78,11 +78,6 @@ def built_in_layouts(shape: Shape, dtypes: Sequence[Sequence[object]], *, strict
     choices = itertools.product(FORMATS, dtypes, (None, *DLA_ROW_BYTES))
     layouts = (_first_allowed(name, shape, group, dla, strict) for name, group, dla in choices)
     return list(dict.fromkeys(layout for layout in layouts if layout is not None))
-
-
-def stored_dtype(array: Array) -> DType | None:
-    """None for raw bytes, which carry no type."""
-    return None if is_raw(array.dtype) and (array.ndim == 1 or array.dtype.kind != "u") else array.dtype
 
 
 def ranked_layouts(buffer: Any, shape: Iterable[int], dtype: object, *, strict: bool = True) -> dict[Layout, int]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._arrays import Array, aligned_empty
-from ._checks import MAX_BYTES, Shape, either, whole_number
+from ._checks import MAX_BYTES, Shape, either, round_up, whole_number
 from ._dtypes import DType
 from ._errors import LayoutError
 from ._image_formats import ImageFormat, checked_standard, resolve_image_format
@@ -54,7 +54,7 @@ def _positive(name: str, value: object) -> int:
 
 
 def _stored_size(format: ImageFormat, name: str, size: int, alignment: int, cell: int) -> int:
-    stored = size + -size % alignment
+    stored = round_up(size, alignment)
     rule = f"{format.name} shares each U and V between two {'rows' if name == 'height' else 'columns'}"
     if size % cell:
         raise LayoutError(
@@ -151,7 +151,7 @@ class ImageLayout:
         if images and not rest:
             yield f"a batch of {images} (batch={images})"
         for across, down in _ALIGNMENTS:
-            if batch * _image_bytes(self._format, height + -height % down, width + -width % across) == size:
+            if batch * _image_bytes(self._format, round_up(height, down), round_up(width, across)) == size:
                 what = "the size without padding" if across == down == 1 else f"the size at {across} x {down} alignment"
                 yield f"{what} (align_width={across}, align_height={down})"
                 return

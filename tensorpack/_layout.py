@@ -10,7 +10,7 @@ import numpy as np
 from . import _rules
 from ._arrays import Array, aligned_empty
 from ._catalog import NamedFormat, resolve_format, row_of
-from ._checks import MAX_BYTES, Shape, checked_shape, whole_number
+from ._checks import MAX_BYTES, Shape, checked_shape, round_up, whole_number
 from ._dtypes import DType, is_four_bit, is_swapped, resolve_dtype
 from ._errors import LayoutError
 from ._format import VENDOR_ORDER, Arrangement, Format
@@ -63,13 +63,13 @@ def _lay_out(
     for axis, extent in reversed(terms):
         if extent is None:
             name = names.get(axis, f"axis {axis}")
-            extent = _round_up(shape[axis], math.lcm(blocks[axis], arrangement.multiple.get(name, 1))) // blocks[axis]
+            extent = round_up(shape[axis], math.lcm(blocks[axis], arrangement.multiple.get(name, 1))) // blocks[axis]
             if pitch.get(axis, size) < size:
                 raise LayoutError(
                     f"The pitch of {name} is {pitch[axis]} bytes, but one step along it holds {size}. "
                     f"Pass at least {size}; a pitch counts bytes, not elements."
                 )
-            size = pitch.get(axis, _round_up(size, arrangement.align.get(name, 1)))
+            size = pitch.get(axis, round_up(size, arrangement.align.get(name, 1)))
             if size % itemsize:
                 raise LayoutError(
                     f"The stride of {name} comes to {size} bytes. "
@@ -79,10 +79,6 @@ def _lay_out(
         blocks[axis] *= extent
         size *= extent
     return tuple(reversed(levels)), size
-
-
-def _round_up(number: int, multiple: int) -> int:
-    return number + -number % multiple
 
 
 class Layout:

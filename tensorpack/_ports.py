@@ -20,6 +20,11 @@ def is_raw(dtype: DType) -> bool:
     return dtype.itemsize == 1 and dtype.type in (np.uint8, np.bytes_, np.void)
 
 
+def stored_dtype(array: Array) -> DType | None:
+    """None for raw bytes, which carry no type."""
+    return None if is_raw(array.dtype) and (array.ndim == 1 or array.dtype.kind != "u") else array.dtype
+
+
 def _size_hint(layout: Layout, size: int) -> str:
     elements = math.prod(layout.shape)
     if is_four_bit(layout.dtype) and size == elements:

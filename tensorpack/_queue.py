@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, NoReturn, overload
 import numpy as np
 
 from ._arrays import Array, aligned_empty, as_array
-from ._checks import MAX_BYTES, whole_number
+from ._checks import MAX_BYTES, round_up, whole_number
 from ._errors import BufferSizeError, LayoutError, TensorpackError
 from ._image_layout import ImageLayout
 from ._layout import Layout
@@ -289,7 +289,7 @@ def _checked_depth(depth: object) -> int:
 
 
 def _carve(layout: Layout | ImageLayout, count: int, memory: object) -> list[Array]:
-    stride = layout.nbytes + -layout.nbytes % (_OWN_ALIGNMENT if memory is None else _VENDOR_ALIGNMENT)
+    stride = round_up(layout.nbytes, _OWN_ALIGNMENT if memory is None else _VENDOR_ALIGNMENT)
     block = aligned_empty((count * stride,), np.dtype(np.uint8)) if memory is None else _aligned(memory, count, stride)
     buffers = (block[index * stride :][: layout.nbytes] for index in range(count))
     return [buffer.view(layout._storage_dtype).reshape(layout.storage_shape) for buffer in buffers]

@@ -6,7 +6,7 @@ from . import _rules
 from ._arrays import Array
 from ._axes import checked_axes, checked_region, find_channel_axis, logical_letters
 from ._catalog import resolve_format, row_of
-from ._checks import Shape, checked_shape
+from ._checks import Shape, checked_shape, fits_with_leading_ones
 from ._dtypes import DType, check_storable, native, resolve_dtype
 from ._errors import LayoutError
 from ._format import Format
@@ -15,7 +15,7 @@ from ._image_sides import image_source, image_target
 from ._job import Job
 from ._layout import Layout
 from ._planning.program import Memory
-from ._ports import check_distinct_elements, is_raw
+from ._ports import check_distinct_elements, stored_dtype
 from ._sides import Geometry, Side, contiguous, packed_side, plain_side
 
 AnyLayout: TypeAlias = Layout | ImageLayout
@@ -77,10 +77,6 @@ def _target_layout(
     return Layout(format, shape, source if wanted is None else wanted, dla=dla, strict=strict)
 
 
-def _fits_with_leading_ones(shape: Shape, full: Shape) -> bool:
-    return (1,) * (len(full) - len(shape)) + shape == full
-
-
 def pack_job(
     array: Geometry, to: object, axes: object, dtype: object, channel_axis: object, dla: object, strict: bool,
     has_options: bool,
@@ -94,7 +90,7 @@ def pack_job(
         order = [named.index(letter) for letter in letters]
     shape = tuple(array.shape[axis] for axis in order)
     layout = _target_layout(to, shape, native(array.dtype), dtype, dla, strict, has_options)
-    if not _fits_with_leading_ones(shape, layout.shape):
+    if not fits_with_leading_ones(shape, layout.shape):
         given = f"{array.shape}, or {shape} in logical order" if letters else array.shape
         raise LayoutError(
             f"The array has shape {given}, but the layout has {layout.shape}. "
@@ -119,7 +115,7 @@ def _source_layout(buffer: Array | None, source: object, shape: Any, dla: Any, s
             "(1, 3, 224, 224)), or pass a Layout."
         )
     assert buffer is not None
-    if is_raw(buffer.dtype) and (buffer.ndim == 1 or buffer.dtype.kind != "u"):
+    if stored_dtype(buffer) is None:
         raise LayoutError(
             f"Raw bytes carry no type. Pass Layout({format.name!r}, {shape}, dtype) in place of the format and shape."
         )
@@ -129,7 +125,7 @@ def _source_layout(buffer: Array | None, source: object, shape: Any, dla: Any, s
 def _result_geometry(shape: Shape, dtype: DType, out: Array | None) -> Geometry:
     if out is None:
         return contiguous(shape, native(dtype))
-    if not _fits_with_leading_ones(out.shape, shape):
+    if not fits_with_leading_ones(out.shape, shape):
         raise LayoutError(f"out has shape {out.shape}, but the result has {shape}. Pass an array of that shape.")
     if native(out.dtype) != native(dtype):
         raise LayoutError(
@@ -150,7 +146,7 @@ def unpack_job(
     places = list(range(rank))  # the logical axis of each of the result's
     if named := checked_axes(axes):
         letters = logical_letters(named, format)
-        if len(named) > rank or not _fits_with_leading_ones(packed.shape[rank - len(named) :], packed.shape):
+        if len(named) > rank or not fits_with_leading_ones(packed.shape[rank - len(named) :], packed.shape):
             raise LayoutError(
                 f"axes is {named!r}, but the shape is {packed.shape}. Pass one letter per axis; "
                 "only leading axes of length 1 may be left out."

@@ -124,6 +124,10 @@ class AippConfig:
         return tuple(getattr(self, name) or 0 for name in MATRIX_FIELDS)
 
     @property
+    def _matrix_rows(self) -> tuple[tuple[int, ...], ...]:
+        return tuple(self._matrix[start : start + 3] for start in (0, 3, 6))
+
+    @property
     def _padding(self) -> tuple[int, ...]:
         """Top, bottom, left and right; zeros while the switch is off."""
         return tuple(getattr(self, name) if self.padding else 0 for name in PADDING_FIELDS)

@@ -231,7 +231,7 @@ def _memory_order(aipp: AippConfig) -> str:
 
 def _standard(aipp: AippConfig) -> str:
     """The colour standard that the matrix decodes, to RGB or to BGR."""
-    rows = {aipp._matrix[start : start + 3] for start in (0, 3, 6)} if aipp.csc_switch else None
+    rows = set(aipp._matrix_rows) if aipp.csc_switch else None
     return next((name for name, standard in STANDARDS.items() if set(standard.to_rgb) == rows), "bt601")
 
 

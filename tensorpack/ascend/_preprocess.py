@@ -90,11 +90,10 @@ def _swapped(config: AippConfig, format: ImageFormat) -> ImageFormat:
 def _channels(config: AippConfig, format: ImageFormat) -> tuple[Mix, ...]:
     if not config.csc_switch:
         return _UNCHANGED if format._components == "YUV" else ()
-    matrix = [config._matrix[first : first + 3] for first in (0, 3, 6)]
     if format._components == "YUV":
-        return mixes(matrix, input_bias=config._channels("input_bias"))
+        return mixes(config._matrix_rows, input_bias=config._channels("input_bias"))
     if format._components == "RGB":
-        return mixes(matrix, output_bias=config._channels("output_bias"))
+        return mixes(config._matrix_rows, output_bias=config._channels("output_bias"))
     raise LayoutError(f"csc_switch is on, but {format.name} has no colour to convert. Set it to false.")
 
 

@@ -50,7 +50,7 @@ def _numbers(values: tuple[Any, ...]) -> str:
 
 
 def _colour_step(config: "AippConfig") -> str:
-    rows = tuple(config._matrix[start : start + 3] for start in (0, 3, 6))
+    rows = config._matrix_rows
     bias = config._channels("input_bias" if config._format.is_yuv else "output_bias")
     for name, standard in STANDARDS.items():
         if config._format.is_yuv:

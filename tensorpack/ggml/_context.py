@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array, aligned_empty
+from .._checks import round_up
 from .._errors import BufferSizeError, LayoutError
 from ._buffers import as_writable_bytes
 from ._geometry import padded_extents, strides, whole_number, whole_numbers
 from ._graph import Graph, build_graph
-from ._pool import ALIGNMENT, Object, ObjectType, Pool, aligned
+from ._pool import ALIGNMENT, Object, ObjectType, Pool
 from ._tensor import Tensor
 from ._types import current_type
 
@@ -41,7 +42,7 @@ class Context:
     def __init__(self, mem_size: int, mem_buffer: Any = None, no_alloc: bool = False) -> None:
         size = whole_number(mem_size, "mem_size")
         if mem_buffer is None:
-            memory = aligned_empty((aligned(max(size, 1)),), np.dtype(np.uint8))
+            memory = aligned_empty((round_up(max(size, 1), ALIGNMENT),), np.dtype(np.uint8))
         else:
             memory = _borrowed(mem_buffer, size)
         self._pool = Pool(memory, bool(no_alloc))

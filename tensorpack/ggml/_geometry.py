@@ -1,9 +1,9 @@
 """A tensor's `ne` and `nb`: extents in values and strides in bytes, innermost first, always four of each."""
 
-import operator
 from collections.abc import Iterable
 from typing import Any
 
+from .. import _checks
 from .._errors import LayoutError
 from ._types import BlockType, row_bytes
 
@@ -13,11 +13,8 @@ Dims = tuple[int, ...]
 
 def whole_number(value: Any, role: str) -> int:
     """One that ggml's 64-bit fields could hold."""
-    try:
-        number = -1 if isinstance(value, bool) else operator.index(value)
-    except TypeError:
-        number = -1
-    if not 0 <= number < 2**63:
+    number = _checks.whole_number(value)
+    if number is None or not 0 <= number < 2**63:
         raise LayoutError(f"{role} is {value!r}. Pass a whole number from 0 up, below 2**63.")
     return number
 

@@ -4,6 +4,7 @@ import enum
 from dataclasses import dataclass
 
 from .._arrays import Array
+from .._checks import round_up
 from .._errors import BufferSizeError
 
 ALIGNMENT = 16
@@ -27,10 +28,6 @@ class Object:
     size: int
 
 
-def aligned(nbytes: int) -> int:
-    return nbytes + -nbytes % ALIGNMENT
-
-
 class Pool:
     """Only grows forward. Room is left for ggml's headers and structs, but they are not written."""
 
@@ -45,7 +42,7 @@ class Pool:
 
     def allocate(self, type: ObjectType, nbytes: int) -> Array:
         used, available = self.used, self.memory.size
-        new = Object(type, used + _HEADER_BYTES, aligned(nbytes))
+        new = Object(type, used + _HEADER_BYTES, round_up(nbytes, ALIGNMENT))
         needed = new.offs + new.size
         if needed > available:
             raise BufferSizeError(
