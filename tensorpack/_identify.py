@@ -2,68 +2,20 @@
 
 import contextlib
 import itertools
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
-from ._api import unpack
-from ._arrays import Array, is_formatted_array
+from ._arrays import is_formatted_array
 from ._catalog import DLA_ROW_BYTES, FORMATS
 from ._checks import Shape, checked_shape
-from ._dtypes import is_four_bit, resolve_dtype
+from ._dtypes import resolve_dtype
 from ._errors import LayoutError
-from ._image_layout import ImageLayout, planes_of
 from ._layout import Layout
+from ._padding import dirty_padding, raw_bytes
 from ._ports import packed_array, stored_dtype
 
-_SLAB_ELEMENTS = 1 << 22
 # Bytes cannot tell types of one size apart, so each format is tried with the first of each group that it takes.
 USUAL_DTYPES = (("float32",), ("float16",), ("int8", "uint8"), ("int64",))
-
-
-def slabs(shape: Shape) -> Iterator[tuple[slice, ...]]:
-    """Regions that cover a shape in C order, each small enough to unpack however large the buffer is."""
-    if math.prod(shape) <= _SLAB_ELEMENTS:
-        yield tuple(slice(0, size) for size in shape)
-        return
-    axis = next(axis for axis in range(len(shape)) if math.prod(shape[axis + 1 :]) <= _SLAB_ELEMENTS)
-    steps = (*[1] * axis, _SLAB_ELEMENTS // math.prod(shape[axis + 1 :]), *shape[axis + 1 :])
-    for starts in itertools.product(*(range(0, size, step) for size, step in zip(shape, steps, strict=True))):
-        yield tuple(slice(start, start + step) for start, step in zip(starts, steps, strict=True))
-
-
-def raw_bytes(array: Array) -> Array:
-    if not array.flags.c_contiguous or array.dtype.hasobject:
-        raise LayoutError(
-            f"A packed buffer is C-contiguous and holds numbers, but this one has shape {array.shape}, strides "
-            f"{array.strides} and dtype {array.dtype}. Pass np.ascontiguousarray(buffer)."
-        )
-    return array.reshape(-1).view(np.uint8)
-
-
-def _nonzero_in_pixels(data: Array, layout: ImageLayout) -> int:
-    images, count = data.reshape(layout.shape[0], -1), 0
-    for stored, shown in zip(layout._planes(), planes_of(layout.format, *layout.shape[2:]), strict=True):
-        plane = images[:, stored.offset : stored.offset + stored.rows * stored.row_bytes]
-        count += int(np.count_nonzero(plane.reshape(len(images), stored.rows, -1)[:, : shown.rows, : shown.row_bytes]))
-    return count
-
-
-def dirty_padding(data: Array, layout: Layout | ImageLayout) -> int:
-    """How many padding bytes are not zero. `data` is the buffer as flat bytes."""
-    elements = math.prod(layout.shape)
-    if isinstance(layout, ImageLayout):
-        in_elements = _nonzero_in_pixels(data, layout)
-    elif is_four_bit(layout.dtype):
-        return int(elements % 2 and data[-1] >> 4 != 0)
-    elif elements * layout.dtype.itemsize == layout.nbytes:
-        return 0
-    else:
-        parts = (unpack(data, layout, region=region) for region in slabs(layout.shape))
-        in_elements = sum(int(np.count_nonzero(raw_bytes(part))) for part in parts)
-    return int(np.count_nonzero(data)) - in_elements
 
 
 def _first_allowed(name: str, shape: Shape, dtypes: Sequence[object], dla: str | None, strict: bool) -> Layout | None:

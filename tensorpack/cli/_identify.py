@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 from .._checks import Shape
 from .._errors import LayoutError
-from .._identify import USUAL_DTYPES, built_in_layouts, dirty_padding, ranked_layouts
+from .._identify import USUAL_DTYPES, built_in_layouts, ranked_layouts
 from .._image_formats import IMAGE_FORMATS
 from .._image_layout import ImageLayout
 from .._layout import Layout
+from .._padding import dirty_padding, padding_bytes
 from ..tensorrt._files import map_bytes
 from . import _batch, _options
-from ._report import layout_facts, padding_bytes, report, table
+from ._report import layout_facts, report, table
 
 SUMMARY = "List the layouts that a buffer could be in, those with all-zero padding first."
 EXAMPLES = """

@@ -6,9 +6,10 @@ from .._dtypes import is_four_bit
 from .._errors import LayoutError
 from .._image_layout import ImageLayout
 from .._layout import Layout
+from .._padding import padding_bytes
 from . import _options, _words
 from ._output import replacing
-from ._report import layout_facts, padding_bytes, report, table
+from ._report import layout_facts, report, table
 
 SUMMARY = "Show a layout's size, strides and padding."
 EXAMPLES = """

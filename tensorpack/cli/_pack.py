@@ -14,11 +14,8 @@ from .._dtypes import native
 from .._errors import LayoutError
 from .._format import Format
 from .._image_formats import ImageFormat
-from .._image_layout import ImageLayout
-from .._layout import Layout
 from . import _arrays, _batch, _options, _trtexec, _words
 from ._output import mapped
-from ._report import layout_facts
 
 SUMMARY = "Pack .npy files or pictures into a format, and print the trtexec flags that load the result."
 EXAMPLES = """
@@ -59,11 +56,6 @@ def _channels_reversed(array: Array, letters: str | None) -> Array:
     return np.flip(array, axis)
 
 
-def packed_file_report(layout: Layout | ImageLayout, tensor: str | None, path: str) -> tuple[dict[str, Any], list[str]]:
-    facts = layout_facts(layout) | {"trtexec": _trtexec.load_flags(layout, tensor or "input", path)}
-    return facts, [f"{path}: {layout._describe()}, {layout.nbytes} bytes", *_trtexec.packed_file_lines(facts)]
-
-
 def _pack_file(
     arguments: Namespace, options: dict[str, Any], source: str, target: str
 ) -> tuple[dict[str, Any], list[str]]:
@@ -81,7 +73,7 @@ def _pack_file(
     with mapped(target, layout.nbytes) as out:
         channel_axis, threads = arguments.channel_axis, arguments.threads
         pack(array, layout, axes=letters, channel_axis=channel_axis, out=out, threads=threads, **options)
-    return packed_file_report(layout, arguments.name, target)
+    return _trtexec.packed_file_report(layout, arguments.name, target)
 
 
 def run(arguments: Namespace) -> int:

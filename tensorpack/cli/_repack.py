@@ -10,7 +10,6 @@ from .._errors import LayoutError
 from .._image_formats import ImageFormat
 from . import _batch, _options, _trtexec, _words
 from ._output import mapped
-from ._pack import packed_file_report
 
 SUMMARY = "Move raw buffers from one format to another."
 EXAMPLES = """
@@ -42,7 +41,7 @@ def _repack_file(arguments: Namespace, source: str, target: str) -> tuple[dict[s
     layout = _options.build_layout(of_result, format, stored.shape, dtype)
     with mapped(target, layout.nbytes) as out:
         repack(data, stored, layout, channel_axis=arguments.channel_axis, out=out, threads=arguments.threads, **options)
-    return packed_file_report(layout, arguments.name, target)
+    return _trtexec.packed_file_report(layout, arguments.name, target)
 
 
 def run(arguments: Namespace) -> int:

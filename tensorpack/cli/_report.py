@@ -1,7 +1,6 @@
 """What the commands print: reports, tables, errors and shell words."""
 
 import json
-import math
 import os
 import re
 import shlex
@@ -10,7 +9,6 @@ from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .._dtypes import is_four_bit
 from .._image_layout import ImageLayout
 from .._layout import Layout
 
@@ -62,12 +60,6 @@ def table(rows: Sequence[Sequence[object]]) -> list[str]:
     cells = [[str(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-
-
-def padding_bytes(layout: Layout | ImageLayout) -> int:
-    if isinstance(layout, ImageLayout):
-        return layout.nbytes - ImageLayout(layout.format, *layout.shape[2:], batch=layout.shape[0]).nbytes
-    return 0 if is_four_bit(layout.dtype) else layout.nbytes - math.prod(layout.shape) * layout.dtype.itemsize
 
 
 def layout_facts(layout: Layout | ImageLayout) -> dict[str, Any]:

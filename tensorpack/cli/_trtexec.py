@@ -13,7 +13,7 @@ from .._layout import Layout
 from ..tensorrt import read_calibration_cache
 from ..tensorrt._dumps import name_in_dump, parse_dump_name
 from ._options import conversion
-from ._report import shell_word
+from ._report import layout_facts, shell_word
 
 Value = TypeVar("Value")
 
@@ -45,9 +45,12 @@ def load_flags(layout: Layout | ImageLayout, tensor: str, path: str) -> list[str
     return [f"--inputIOFormats={TYPE_WORDS[str(layout.dtype)]}:{format_word(name)}", f"--loadInputs={pair}"]
 
 
-def packed_file_lines(facts: Mapping[str, Any]) -> list[str]:
-    flags = " ".join(map(shell_word, facts["trtexec"]))
-    return [f"trtexec {flags}"] if flags else []
+def packed_file_report(layout: Layout | ImageLayout, tensor: str | None, path: str) -> tuple[dict[str, Any], list[str]]:
+    flags = load_flags(layout, tensor or "input", path)
+    lines = [f"{path}: {layout._describe()}, {layout.nbytes} bytes"]
+    if flags:
+        lines.append(f"trtexec {' '.join(map(shell_word, flags))}")
+    return layout_facts(layout) | {"trtexec": flags}, lines
 
 
 def look_up(tensors: Mapping[str, Value], name: str | None, dump_path: str, where: str) -> Value:
