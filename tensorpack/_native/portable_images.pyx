@@ -6,9 +6,9 @@ from libc.string cimport memcpy
 
 from tensorpack._native cimport kernel as k
 from tensorpack._native cimport numbers
+from tensorpack._native.batches cimport in_batches
 from tensorpack._native.kernel cimport tp_box, tp_kernel, tp_table
 from tensorpack._native.numbers cimport BATCH
-from tensorpack._native.portable_stages cimport in_batches
 
 
 cdef extern from "simd/mix.h":
@@ -67,29 +67,13 @@ cdef void _half_steps_batch(
         numbers.store_floats(target, k.TP_FLOAT16, x, count)
 
 
-cdef void _mix_pairs(const tp_box* box, uint8_t* to, const uint8_t* a, const uint8_t* b, uint8_t* c) noexcept nogil:
-    in_batches(_mix_pairs_batch, box, to, a, b, c)
-
-
-cdef void _mix_planes(const tp_box* box, uint8_t* to, const uint8_t* a, const uint8_t* b, uint8_t* c) noexcept nogil:
-    in_batches(_mix_planes_batch, box, to, a, b, c)
-
-
-cdef void _average(const tp_box* box, uint8_t* to, const uint8_t* a, const uint8_t* b, uint8_t* c) noexcept nogil:
-    in_batches(_average_batch, box, to, a, b, c)
-
-
-cdef void _half_steps(const tp_box* box, uint8_t* to, const uint8_t* a, const uint8_t* b, uint8_t* c) noexcept nogil:
-    in_batches(_half_steps_batch, box, to, a, b, c)
-
-
 cdef tp_kernel image_kernel(str name) noexcept:
     if name == "mix_pairs":
-        return _mix_pairs
+        return in_batches(_mix_pairs_batch, BATCH)
     if name == "mix_planes":
-        return _mix_planes
+        return in_batches(_mix_planes_batch, BATCH)
     if name == "average":
-        return _average
+        return in_batches(_average_batch, BATCH)
     if name == "half_steps":
-        return _half_steps
+        return in_batches(_half_steps_batch, BATCH)
     return NULL

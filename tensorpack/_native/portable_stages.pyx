@@ -7,6 +7,7 @@ from libc.string cimport memcpy, memset
 
 from tensorpack._native cimport kernel as k
 from tensorpack._native cimport numbers
+from tensorpack._native.batches cimport in_batches
 from tensorpack._native.kernel cimport tp_box, tp_kernel, tp_table
 from tensorpack._native.numbers cimport BATCH
 from tensorpack._native.portable_moves cimport move_kernel
@@ -16,25 +17,6 @@ cdef extern from * nogil:
     uint16_t __builtin_bswap16(uint16_t)
     uint32_t __builtin_bswap32(uint32_t)
     uint64_t __builtin_bswap64(uint64_t)
-
-
-cdef void in_batches(
-    Batch batch, const tp_box* box, uint8_t* target, const uint8_t* source, const uint8_t* second, uint8_t* third
-) noexcept nogil:
-    cdef Py_ssize_t o, m, i
-    for o in range(box.outer.times):
-        for m in range(box.middle.times):
-            i = 0
-            while i < box.inner.times:
-                batch(
-                    box,
-                    target + o * box.outer.target + m * box.middle.target + i * box.inner.target,
-                    source + o * box.outer.source + m * box.middle.source + i * box.inner.source,
-                    second + o * box.outer.second + m * box.middle.second + i * box.inner.second,
-                    third + o * box.outer.third + m * box.middle.third,
-                    min(<Py_ssize_t>BATCH, box.inner.times - i),
-                )
-                i += BATCH
 
 
 cdef inline float _to_whole(float x) noexcept nogil:
@@ -194,37 +176,17 @@ cdef void _join_batch(
         pairs[whole] = pairs[whole] & 0xF0 | source[count - 1] & 15
 
 
-cdef void _convert(const tp_box* box, uint8_t* to, const uint8_t* source, const uint8_t* a, uint8_t* b) noexcept nogil:
-    in_batches(_convert_batch, box, to, source, a, b)
-
-
-cdef void _scan(const tp_box* box, uint8_t* to, const uint8_t* source, const uint8_t* a, uint8_t* b) noexcept nogil:
-    in_batches(_scan_batch, box, to, source, a, b)
-
-
-cdef void _swap(const tp_box* box, uint8_t* to, const uint8_t* source, const uint8_t* a, uint8_t* b) noexcept nogil:
-    in_batches(_swap_batch, box, to, source, a, b)
-
-
-cdef void _split(const tp_box* box, uint8_t* to, const uint8_t* source, const uint8_t* a, uint8_t* b) noexcept nogil:
-    in_batches(_split_batch, box, to, source, a, b)
-
-
-cdef void _join(const tp_box* box, uint8_t* to, const uint8_t* source, const uint8_t* a, uint8_t* b) noexcept nogil:
-    in_batches(_join_batch, box, to, source, a, b)
-
-
 cdef tp_kernel stage_kernel(str name) noexcept:
     if name == "convert":
-        return _convert
+        return in_batches(_convert_batch, BATCH)
     if name in ("convert_pixels", "convert_pixels_streaming"):
         return _convert_pixels
     if name == "scan":
-        return _scan
+        return in_batches(_scan_batch, BATCH)
     if name == "swap_bytes":
-        return _swap
+        return in_batches(_swap_batch, BATCH)
     if name == "split_nibbles":
-        return _split
+        return in_batches(_split_batch, BATCH)
     if name == "join_nibbles":
-        return _join
+        return in_batches(_join_batch, BATCH)
     return NULL
