@@ -17,7 +17,8 @@ COMMON_FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=off", "-fno-strict-al
 AVX2_FLAGS = ["-mavx2", "-mfma", "-mf16c"]
 TIERS = {
     "x86_64": {"avx2": AVX2_FLAGS, "avx512": [*AVX2_FLAGS, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]},
-    "aarch64": {"neon": []},
+    # GCC's early scheduling would hoist a transpose's loads until they spill. Clang ignores the flag.
+    "aarch64": {"neon": ["-fno-schedule-insns"]},
 }
 TIERS["arm64"] = TIERS["aarch64"]
 
