@@ -7,7 +7,15 @@
 
 #include "kernel.h"
 
+#ifndef TP_STRUCTURE_ROWS
+#define TP_STRUCTURE_ROWS 0
+#endif
+
 namespace {
+
+// Whether the tier's own loads and stores interleave K rows, so that no shuffle is needed.
+template <int K>
+constexpr bool kHasStructures = K <= TP_STRUCTURE_ROWS;
 
 template <int E, int K>
 struct OddRows {
@@ -46,8 +54,10 @@ struct OddRows {
     V rows[K], lanes[K];
     TP_UNROLL for (int i = 0; i < K; ++i, from += step) {
       keep_running(from);
-      rows[i] = shuffle(V::load(from), V::repeat_lane(kTables.spread[i]));
+      rows[i] = V::load(from);
+      if constexpr (!kHasStructures<K>) rows[i] = shuffle(rows[i], V::repeat_lane(kTables.spread[i]));
     }
+    if constexpr (kHasStructures<K>) return V::template store_structures<E>(to, rows);
     rotate<1>(rows);
     TP_UNROLL for (int i = 0; i < K; ++i) lanes[i] = rows[i * kPlaces % K];
     V::store_by_lane(to, lanes);
@@ -56,11 +66,15 @@ struct OddRows {
   template <class V>
   static TP_INLINE void split(Byte* to, Index step, const Byte* from) {
     V rows[K];
-    TP_UNROLL for (int i = 0; i < K; ++i) rows[i * kPlaces % K] = V::load_lanes(from + i * kLane, K * kLane);
-    rotate<-1>(rows);
+    if constexpr (kHasStructures<K>) {
+      V::template load_structures<E>(rows, from);
+    } else {
+      TP_UNROLL for (int i = 0; i < K; ++i) rows[i * kPlaces % K] = V::load_lanes(from + i * kLane, K * kLane);
+      rotate<-1>(rows);
+    }
     TP_UNROLL for (int i = 0; i < K; ++i, to += step) {
       keep_running(to);
-      shuffle(rows[i], V::repeat_lane(kTables.collect[i])).store(to);
+      (kHasStructures<K> ? rows[i] : shuffle(rows[i], V::repeat_lane(kTables.collect[i]))).store(to);
     }
   }
 };

@@ -5,7 +5,30 @@
 
 #include "base.h"
 
+// This tier can interleave up to so many rows as it stores them, and take them apart as it loads them.
+#define TP_STRUCTURE_ROWS 4
+
 namespace {
+
+// ld2 to ld4, and st2 to st4: K rows of E-byte elements.
+template <int E, int K>
+struct Structure;
+
+#define TP_NEON_STRUCTURE(K, bits, count)                                                                          \
+  template <>                                                                                                      \
+  struct Structure<bits / 8, K> {                                                                                  \
+    using Row = uint##bits##x##count##_t;                                                                          \
+    using Rows = uint##bits##x##count##x##K##_t;                                                                   \
+    static TP_INLINE Rows load(const Byte* from) { return vld##K##q_u##bits((const uint##bits##_t*)from); }        \
+    static TP_INLINE void store(Byte* to, Rows rows) { vst##K##q_u##bits((uint##bits##_t*)to, rows); }             \
+  };
+#define TP_NEON_STRUCTURES(bits, count) \
+  TP_NEON_STRUCTURE(2, bits, count) TP_NEON_STRUCTURE(3, bits, count) TP_NEON_STRUCTURE(4, bits, count)
+
+TP_NEON_STRUCTURES(8, 16)
+TP_NEON_STRUCTURES(16, 8)
+TP_NEON_STRUCTURES(32, 4)
+TP_NEON_STRUCTURES(64, 2)
 
 struct Bytes16 {
   static constexpr int kLanes = 1, kSize = 16;
@@ -24,6 +47,17 @@ struct Bytes16 {
   template <int K>
   static TP_INLINE void store_by_lane(Byte* to, const Bytes16 (&v)[K]) {
     TP_UNROLL for (int i = 0; i < K; ++i) v[i].store(to + i * kSize);
+  }
+  template <int E, int K>
+  static TP_INLINE void store_structures(Byte* to, const Bytes16 (&v)[K]) {
+    typename Structure<E, K>::Rows rows;
+    TP_UNROLL for (int i = 0; i < K; ++i) rows.val[i] = typename Structure<E, K>::Row(v[i].raw);
+    Structure<E, K>::store(to, rows);
+  }
+  template <int E, int K>
+  static TP_INLINE void load_structures(Bytes16 (&v)[K], const Byte* from) {
+    const auto rows = Structure<E, K>::load(from);
+    TP_UNROLL for (int i = 0; i < K; ++i) v[i].raw = uint8x16_t(rows.val[i]);
   }
 };
 
