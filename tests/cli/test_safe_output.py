@@ -1,5 +1,6 @@
 """Whatever stops a command, it leaves no partial file and spoils no old one."""
 
+import errno
 import os
 import resource
 import signal
@@ -55,6 +56,16 @@ def test_no_room_for_the_file(words):
 
 def test_a_file_larger_than_the_disk_is_not_begun():
     assert "No space left on device" in fails([*PACK, "--pitch", f"H={10**15}"])
+    assert_untouched()
+
+
+def test_a_disk_that_fills_after_the_check(monkeypatch):
+    def fill_up(descriptor, offset, nbytes):
+        os.write(descriptor, bytes(nbytes // 2))
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "posix_fallocate", fill_up, raising=False)
+    assert "old: No space left on device" in fails(PACK)
     assert_untouched()
 
 

@@ -75,7 +75,7 @@ def test_no_memory_for_scratch():
 
 
 def bytes_kept_by(calls, extra="pass"):
-    """How much more is allocated after so many calls. The shapes change every 100, and outnumber the cache."""
+    """How much more is allocated after so many calls. Every 100 have a new shape, which is planned afresh."""
     code = f"""
         import contextlib, ctypes, gc, sys
         import numpy as np
@@ -88,7 +88,7 @@ def bytes_kept_by(calls, extra="pass"):
 
         mallinfo = ctypes.CDLL(None).mallinfo
         mallinfo.restype = Mallinfo
-        floats, kept = np.ones((3, 67, 7, 11), np.float32), []
+        floats, kept = np.ones((3, 82, 14, 18), np.float32), []
 
         def five_calls(x, name, scale):
             packed = tp.pack(x, name, dtype="int8", scale=np.full(x.shape[1], scale))
@@ -98,12 +98,12 @@ def bytes_kept_by(calls, extra="pass"):
             with contextlib.suppress(tp.BufferSizeError):
                 tp.pack(x, "hwc", out=np.empty(1, np.uint8))
 
-        def allocated_after(shapes):
-            for number in range(shapes):
-                i = number % 100  # NumPy keeps a few freed blocks of each size, so new sizes would look like a leak
-                x = floats[: 1 + i % 3, : 1 + i % 67, : 1 + i % 7, : 1 + i % 11]
+        def allocated_after(numbers):
+            for i in numbers:
+                # No shape recurs within 15,477. None is under 1 KiB, since NumPy keeps freed blocks of those sizes.
+                x = floats[: 1 + i % 3, : 16 + i % 67, : 8 + i % 7, : 8 + i % 11]
                 for _ in range(20):
-                    five_calls(x, ("chw4", "chw32")[i % 2], 1.0 + number)
+                    five_calls(x, ("chw4", "chw32")[i % 2], 1.0 + i)
                 tp.plan(x, "hwc")(x)
                 {extra}
             _cache.clear()
@@ -111,8 +111,8 @@ def bytes_kept_by(calls, extra="pass"):
             gc.collect()
             return mallinfo().mapped + mallinfo().in_heap
 
-        before = allocated_after(100)  # fills the bounded caches
-        print(allocated_after({calls // 100}) - before)
+        before = allocated_after(range(100))  # fills the bounded caches
+        print(allocated_after(range(100, {100 + calls // 100})) - before)
     """
     # So that glibc sees every object, and counts none that was freed.
     allocators = {"PYTHONMALLOC": "malloc", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
