@@ -1,5 +1,5 @@
 from ..._arrays import Array
-from .._types import Limits, BlockType
+from .._types import BlockType, Limits
 
 def convert(
     source: Array,
