@@ -40,6 +40,8 @@ constexpr T greater(T a, T b) {
   return a < b ? b : a;
 }
 
+constexpr Index magnitude(Index step) { return greater(step, -step); }
+
 template <class T>
 TP_INLINE T load_scalar(const void* from) {
   T value;

@@ -1,63 +1,12 @@
 // Transposes. The inner loop's `rows` are strided in the source and contiguous in the target, where padding follows
 // them as rows of zeros; the middle loop's `columns` are the other way round. This file picks the shape of block and
-// the order of the walk, for the caches. A block that would stick out is moved back to overlap its neighbour.
+// the order of the walk, for the caches.
 #pragma once
 
-#include "blocks.h"
 #include "copy.h"
+#include "walk.h"
 
 namespace {
-
-struct Plane {
-  Index rows, from_step;  // `rows` in the source; the target has `width`
-  Index columns, to_step;
-  Index copies = 1, copy_to = 0, copy_from = 0;  // further planes, for which each block is repeated at once
-};
-
-// Rows this far apart compete for one or two sets of the first cache, which holds only eight of them.
-TP_INLINE bool collides(Index step) { return step % 2048 == 0; }
-
-// Target rows [first, end), which hold a whole block: `group` of them across all columns, then the next.
-template <class Block>
-TP_NOINLINE void walk(const Plane plane, Index first, Index end, Index group, Byte* target, const Byte* source) {
-  constexpr int E = Block::kElement;
-  const Index last_row = end - Block::kRows, last_column = greater<Index>(plane.columns - Block::kColumns, 0);
-  // Rows that follow each other in the source are one stream, of which each block fetches its share in advance.
-  const bool narrow = plane.columns <= Block::kColumns && plane.from_step <= kCacheLine;
-  const bool sequential = plane.copies == 1 && plane.from_step > 0 && (narrow || plane.from_step == plane.columns * E);
-  const Byte* ahead =
-      source + first * plane.from_step + (narrow ? 2 * kAhead : greater(group * plane.from_step, kAhead));
-  constexpr Index kShare = Block::kRows * Block::kColumns * E;
-  const Index share = !sequential ? 0 : narrow ? Block::kRows * plane.from_step : kShare;
-  for (; first < end; first += group) {
-    const Index group_end = lesser(first + group, end);
-    for (Index c = 0; c < plane.columns; c += Block::kColumns) {
-      const Index column = lesser(c, last_column);
-      Byte* to = target + column * plane.to_step;
-      const Byte* from = source + column * E;
-      Index r = first;
-      if constexpr (E >= 4) {  // so small a block costs no more than the general loop round it
-        if (plane.copies == 1 && !share) {
-          const Byte* in = from + r * plane.from_step;
-          for (; r + Block::kRows <= group_end; r += Block::kRows, in += Block::kRows * plane.from_step)
-            Block::run(to + r * E, plane.to_step, in, plane.from_step, plane.rows - r, plane.columns);
-        }
-      }
-      for (; r < group_end; r += Block::kRows) {
-        const Index row = lesser(r, last_row);
-        Byte* out = to + row * E;
-        const Byte* in = from + row * plane.from_step;
-        for (Index fetched = 0; fetched < share; fetched += kShare) prefetch(ahead + fetched, kShare);
-        ahead += share;
-        Index left = plane.copies;
-        do {
-          Block::run(out, plane.to_step, in, plane.from_step, plane.rows - row, plane.columns);
-          out += plane.copy_to, in += plane.copy_from;
-        } while (--left);
-      }
-    }
-  }
-}
 
 // A few channels of many wide pixels are all reading. That goes fastest in address order, so one lane at a time, and
 // in two streams, which keep more lines in flight than one.
@@ -87,7 +36,7 @@ template <class V, int E, bool Stream>
 TP_INLINE void walk_tall(const Plane& plane, Index end, Byte* target, const Byte* source) {
   using Plain = Tall<V, E>;
   constexpr Index kLine = kCacheLine / E;
-  const Index apart = greater(plane.from_step, -plane.from_step);
+  const Index apart = magnitude(plane.from_step);
   const Index group = group_bytes(apart, end * E, V::kSize) / E;
   if (plane.columns < Plain::kColumns) {
     if (plane.columns <= kFew<E> && apart <= kCacheLine && plane.copies == 1 && end >= 1024)
@@ -159,15 +108,18 @@ TP_INLINE void transpose_strip(const Plane& plane, Index width, Byte* target, co
   }
 }
 
-// Many columns go in strips that start at the source's lines, so that a strip of the target stays in the first cache.
+// Columns that take several passes go in strips, so that the target stays in the first cache from one to the next.
+// The strips start at the source's lines.
 template <class V, int E, bool Stream>
 TP_NOINLINE void transpose_plane(const Plane& plane, Index width, Byte* target, const Byte* source) {
   const Index strip = (Stream ? 1024 : width * E <= kCacheLine ? 512 : 256) / E;
   Index skew = uintptr_t(source) % kCacheLine / E;
+  const Index group = width == plane.rows ? group_bytes(magnitude(plane.from_step), width * E, V::kSize) : V::kSize;
+  const bool one_pass = width * E <= group && !suits_flat<E>(plane, width);
   Plane part = plane;
   for (Index column = 0; column < plane.columns; column += part.columns, skew = 0) {
     const Index left = plane.columns - column;
-    part.columns = left < 2 * strip || plane.columns < width ? left : strip - skew;
+    part.columns = left < 2 * strip || plane.columns < width || one_pass ? left : strip - skew;
     transpose_strip<V, E, Stream>(part, width, target + column * plane.to_step, source + column * E);
   }
 }
@@ -217,9 +169,8 @@ void transpose(const tp_box* box, Byte* target, const Byte* source, const Byte* 
   const Index width = plane.rows + box->padding / E;
   const tp_loop outer = box->outer;
   // Planes go together if they are too small to pay for the walk, or if they share lines.
-  const Index closest = lesser(greater(outer.target, -outer.target), greater(outer.source, -outer.source));
-  const Index together =
-      width * E < kLane ? 1 : greater<Index>(8192 / (width * plane.columns * E), closest <= kCacheLine ? 16 : 1);
+  const Index at_least = share_lines(outer.target, outer.source) ? 16 : 1;
+  const Index together = width * E < kLane ? 1 : greater(8192 / (width * plane.columns * E), at_least);
   const Index reach = plane.columns * E < kLane ? greater<Index>((plane.rows - 1) * plane.from_step, 0) + kLane : 0;
   for (Index left = outer.times; left; left -= plane.copies) {
     plane.copies = lesser(together, left);

@@ -1,0 +1,135 @@
+// Runs a transpose's blocks over a plane. The loops are as lean as can be, since a block takes only 4 to 32 cycles.
+#pragma once
+
+#include "blocks.h"
+
+namespace {
+
+struct Plane {
+  Index rows, from_step;  // `rows` in the source; the target has `width`
+  Index columns, to_step;
+  Index copies = 1, copy_to = 0, copy_from = 0;  // further planes
+};
+
+// Rows this far apart compete for one or two sets of the first cache, which holds only eight of them.
+TP_INLINE bool collides(Index step) { return step % 2048 == 0; }
+
+TP_INLINE bool share_lines(Index to_step, Index from_step) {
+  return lesser(magnitude(to_step), magnitude(from_step)) <= kCacheLine;
+}
+
+// One direction of a walk. Its last step may be shorter, so that the last block overlaps the one before it.
+struct Leg {
+  Index times = 1, to = 0, from = 0, last_to = 0, last_from = 0;
+
+  Leg() = default;
+  // Covers `extent` places, which are `to_step` and `from_step` apart, `block` at a time.
+  TP_INLINE Leg(Index extent, Index block, Index to_step, Index from_step)
+      : times((extent + block - 1) / block), to(block * to_step), from(block * from_step) {
+    const Index last = extent - (times - 1) * block;
+    last_to = last * to_step, last_from = last * from_step;
+  }
+  template <class Visit>
+  TP_INLINE void each(Byte* target, const Byte* source, Visit visit) const {
+    for (Index left = times;;) {
+      visit(target, source);
+      if (!TP_UNLIKELY(--left <= 1)) target += to, source += from;
+      else if (left) target += last_to, source += last_from;
+      else return;
+    }
+  }
+};
+
+// Source lines to ask for in advance. Each block takes `lines` of them, `step` apart; after `blocks` comes a `jump`.
+struct Fetch {
+  Index start = 0, lines = 0, step = 0, blocks = 0, jump = 0;
+};
+
+struct Walk {
+  Leg legs[4];  // innermost first
+  int count = 0;
+  Fetch fetch;
+
+  TP_INLINE void add(const Leg& leg) {
+    if (leg.times > 1) legs[count++] = leg;
+  }
+};
+
+template <class Block>
+constexpr Index kLinesOf = Block::kRows * Block::kColumns * Block::kElement / kCacheLine;
+
+// The three innermost legs.
+template <class Block>
+TP_NOINLINE void run_blocks(const Walk& walk, const Plane& plane, Index rows, Byte* target, const Byte* source) {
+  const Index to_step = plane.to_step, from_step = plane.from_step, columns = plane.columns;
+  const Fetch& fetch = walk.fetch;
+  const Byte* ahead = source + fetch.start;
+  Index fetch_step = fetch.step, until_jump = fetch.blocks;
+  const Leg inner = walk.legs[0];
+  walk.legs[2].each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
+    walk.legs[1].each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
+      inner.each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+        if (fetch_step) {
+          _Pragma("GCC unroll 16") for (Index line = 0; line < kLinesOf<Block>; ++line, ahead += fetch_step) {
+            keep_running(ahead);
+            __builtin_prefetch(ahead);
+          }
+          if constexpr (Block::kNarrow) {
+            const Index more = (fetch.lines - kLinesOf<Block>) * kCacheLine;
+            prefetch(ahead, more);
+            ahead += more;
+          }
+          if (!--until_jump) ahead += fetch.jump, until_jump = fetch.blocks;
+        }
+        Block::run(to, to_step, from, from_step, rows, columns);
+      });
+    });
+  });
+}
+
+// Where the hardware would not fetch the source in time. `group` of the plane's `rows` go across at once.
+template <class Block>
+TP_INLINE Fetch fetch_for(const Plane& plane, Index rows, Index group) {
+  constexpr Index kLines = kLinesOf<Block>, kMostStreams = 16;
+  const Index row_bytes = plane.columns * Block::kElement, step = plane.from_step;
+  if (plane.copies > 1 || step <= 0) return {};
+  // Short rows that follow each other are one stream, which loads that hop between them hide.
+  if (Block::kNarrow && step <= kCacheLine) return {2 * kAhead, Block::kRows * step / kCacheLine, kCacheLine};
+  if (Block::kNarrow) return {};
+  if (step == row_bytes && step <= 1024 && rows > group) return {greater(group * step, kAhead), kLines, kCacheLine};
+  if (lesser(group, rows) > kMostStreams && row_bytes >= 4 * kCacheLine && group % kLines == 0)
+    return {2 * kCacheLine, kLines, step, group / kLines, kCacheLine - group * step};
+  return {};
+}
+
+// `groups` times, `group` target rows from `first` on go across all columns.
+template <class Block>
+TP_NOINLINE void walk_groups(const Plane& plane, Index first, Index group, Index groups, Byte* target,
+                             const Byte* source) {
+  constexpr int E = Block::kElement;
+  Walk walk;
+  walk.fetch = fetch_for<Block>(plane, lesser(groups * group, plane.rows - first), group);
+  const Leg copies(plane.copies, 1, plane.copy_to, plane.copy_from);
+  const bool copies_inside = share_lines(plane.copy_to, plane.copy_from);
+  if (copies_inside) walk.add(copies);
+  walk.add(Leg(group, Block::kRows, E, plane.from_step));
+  walk.add(Leg(greater<Index>(plane.columns, Block::kColumns), Block::kColumns, plane.to_step, E));
+  if (walk.fetch.blocks) walk.count = 3;  // fetching starts afresh for each group
+  walk.add(Leg(groups, 1, group * E, group * plane.from_step));
+  if (!copies_inside) walk.add(copies);
+  walk.legs[3].each(target + first * E, source + first * plane.from_step, [&](Byte* to, const Byte* from) {
+    run_blocks<Block>(walk, plane, plane.rows - first, to, from);
+  });
+}
+
+// Target rows [first, end), which hold a whole block: `group` of them across all columns, then the next.
+template <class Block>
+TP_INLINE void walk(const Plane& plane, Index first, Index end, Index group, Byte* target, const Byte* source) {
+  if (plane.columns <= Block::kColumns || end - first <= group)
+    return walk_groups<Block>(plane, first, end - first, 1, target, source);
+  const Index groups = (end - first) / group, done = first + groups * group, rest = lesser(done, end - Block::kRows);
+  walk_groups<Block>(plane, first, group, groups, target, source);
+  if (done < end) walk_groups<Block>(plane, rest, end - rest, 1, target, source);
+}
+
+}  // namespace
