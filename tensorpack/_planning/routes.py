@@ -94,6 +94,8 @@ def _cycles(step: Step) -> float:
         return calls / 4 + runs * (1.5 + (step.element + step.padding) / 24)
     if step.kernel == "convert_pixels":
         return 2 * calls + runs * 0.8
+    if step.kernel == "convert_planes":
+        return 2 * calls + step.elements / 4
     if step.kernel == "regroup":
         return calls + runs * max(middle.target, abs(middle.source)) / LANE
     if step.kernel in ("interleave", "deinterleave", "transpose"):

@@ -27,10 +27,8 @@ def _inner_loop(box: Box, target: View, source: View) -> Loop:
     return ONCE
 
 
-def _pixel_loops(stage: Stage, box: Box, itemsize: int) -> tuple[Loop, ...] | None:
+def _pixel_loops(box: Box, itemsize: int) -> tuple[Loop, ...] | None:
     """Byte pixels that gain padding or change order as they are converted take one kernel, and no scratch."""
-    if stage.kernel != "convert" or stage.types[0] != "uint8" or stage.types[1] not in _PIXEL_TYPES:
-        return None
     loops = box.loops if box.loops and box.loops[0].target == itemsize else (Loop(1, itemsize), *box.loops)
     if len(loops) < 2:
         return None
@@ -43,6 +41,21 @@ def _pixel_loops(stage: Stage, box: Box, itemsize: int) -> tuple[Loop, ...] | No
         and (pixels.target == 4 * itemsize or (pixels.target, itemsize) == (LANE, 2))
         and (channels.times - 1) * abs(channels.source) < pixels.source <= 4
         and pixels.times >= 64
+        and not any(loop.second for loop in (pixels, *outer))
+    )
+    return nest(outer, pixels, channels) if suits else None
+
+
+def _plane_loops(box: Box, itemsize: int) -> tuple[Loop, ...] | None:
+    """So do byte pixels that become planes."""
+    pixels, *outer = box.loops or (ONCE,)
+    inside = [loop for loop in outer if (loop.times - 1) * abs(loop.source) < pixels.source and loop.times <= 4]
+    channels = inside[0] if inside else Loop(1, itemsize)
+    outer = [loop for loop in outer if loop is not channels]
+    suits = (
+        pixels.target == itemsize
+        and 2 <= pixels.source <= 4
+        and pixels.times >= 80
         and not any(loop.second for loop in (pixels, *outer))
     )
     return nest(outer, pixels, channels) if suits else None
@@ -64,11 +77,15 @@ def stage_steps(stage: Stage, shape: tuple[int, ...], target: View, source: View
             *(view.operand(offset) for view, offset in zip((target, source, table), box.offsets, strict=True)),
             Operand(Memory.STATUS if stage.kernel == "scan" else anchor, 0),
         )
-        if pixel_loops := _pixel_loops(stage, box, target.itemsize):
-            steps.append(Step("convert_pixels", operands, pixel_loops, 1, box.padding, stage.types))
+        from_bytes = stage.kernel == "convert" and stage.types[0] == "uint8" and stage.types[1] in _PIXEL_TYPES
+        if from_bytes and (loops := _pixel_loops(box, target.itemsize)):
+            steps.append(Step("convert_pixels", operands, loops, 1, box.padding, stage.types))
             continue
-        loops = nest(rest[1:], *rest[:1], inner)
-        steps.append(Step(stage.kernel, operands, loops, source.itemsize, types=stage.types))
+        if from_bytes and (loops := _plane_loops(box, target.itemsize)):
+            steps.append(Step("convert_planes", operands, loops, 1, types=stage.types))
+        else:
+            loops = nest(rest[1:], *rest[:1], inner)
+            steps.append(Step(stage.kernel, operands, loops, source.itemsize, types=stage.types))
         if box.padding:
             steps.append(padding_step(whole, target))
     return steps + [fill_step(box, target, target.itemsize) for box in fills]

@@ -33,13 +33,15 @@ TP_INLINE void divide_and_store(Byte* to, FloatBlock& x, int options, const Valu
   To::store(to, x);
 }
 
-// Each says which rows it reads, and finishes a block.
+// Each says which rows it reads, and converts a block. `load(i)` gives the block's vector i.
 
 struct Cast {
   static constexpr bool kHasValues = false;
   static int rows(int) { return 0; }
-  template <class To, class Values>
-  static TP_INLINE void finish(Byte* to, FloatBlock& x, int, const Values&) {
+  template <class To, class Load, class Values>
+  static TP_INLINE void convert(Byte* to, Load load, int, const Values&) {
+    FloatBlock x;
+    TP_EACH_VECTOR x[i] = load(i);
     To::store(to, x);
   }
 };
@@ -47,8 +49,10 @@ struct Cast {
 struct Rule {
   static constexpr bool kHasValues = true;
   static int rows(int options) { return options; }
-  template <class To, class Values>
-  static TP_INLINE void finish(Byte* to, FloatBlock& x, int options, const Values& values) {
+  template <class To, class Load, class Values>
+  static TP_INLINE void convert(Byte* to, Load load, int options, const Values& values) {
+    FloatBlock x;
+    TP_EACH_VECTOR x[i] = load(i);
     before_dividing(x, options, values);
     divide_and_store<To>(to, x, options, values);
   }
@@ -57,8 +61,10 @@ struct Rule {
 struct Affine {
   static constexpr bool kHasValues = true;
   static int rows(int) { return kShortcutRows; }
-  template <class To, class Values>
-  static TP_INLINE void finish(Byte* to, FloatBlock& x, int, const Values& values) {
+  template <class To, class Load, class Values>
+  static TP_INLINE void convert(Byte* to, Load load, int, const Values& values) {
+    FloatBlock x;
+    TP_EACH_VECTOR x[i] = load(i);
     TP_EACH_VECTOR x[i] = fused(x[i], values(TP_FIRST, i), values(TP_SECOND, i));
     To::store(to, x);
   }
@@ -67,8 +73,10 @@ struct Affine {
 struct SplitReciprocal {
   static constexpr bool kHasValues = true;
   static int rows(int options) { return options | row_bit(TP_MEAN) | kShortcutRows; }
-  template <class To, class Values>
-  static TP_INLINE void finish(Byte* to, FloatBlock& x, int options, const Values& values) {
+  template <class To, class Load, class Values>
+  static TP_INLINE void convert(Byte* to, Load load, int options, const Values& values) {
+    FloatBlock x;
+    TP_EACH_VECTOR x[i] = load(i);
     before_dividing<kDequantizing>(x, options, values);
     TP_EACH_VECTOR x[i] = x[i] - values(TP_MEAN, i);  // 0 if there is none
     TP_EACH_VECTOR x[i] = fused(x[i], values(TP_FIRST, i), x[i] * values(TP_SECOND, i));
@@ -78,21 +86,22 @@ struct SplitReciprocal {
 
 struct Bracket {
   static constexpr bool kHasValues = true;
-  static int rows(int options) { return options | kShortcutRows; }
-  template <class To, class Values>
-  static TP_INLINE void finish(Byte* to, FloatBlock& x, int options, const Values& values) {
+  static int rows(int options) { return options | row_bit(TP_ZERO_POINT) | kShortcutRows; }
+  template <class To, class Load, class Values>
+  static TP_INLINE void convert(Byte* to, Load load, int options, const Values& values) {
+    FloatBlock x;
+    TP_EACH_VECTOR x[i] = load(i);
     before_dividing(x, options, values);
     const Floats rounder = Floats::all(kRounder);
     Ints q[kBlockVectors], doubt = Ints::all(0);
     TP_EACH_VECTOR {
       const Floats low = fused(x[i], values(TP_FIRST, i), rounder), high = fused(x[i], values(TP_SECOND, i), rounder);
       doubt = doubt | bits_of(high - low);  // NaN, infinity and huge numbers raise it too
-      q[i] = bits_of(low) - bits_of(rounder);
+      q[i] = bits_of(low) - bits_of(rounder - values(TP_ZERO_POINT, i));
     }
-    if (TP_UNLIKELY(any_bit(doubt))) return divide_and_store<To>(to, x, options, values);
-    if (TP_UNLIKELY(options & row_bit(TP_ZERO_POINT)))
-      TP_EACH_VECTOR q[i] = q[i] + round_to_ints(values(TP_ZERO_POINT, i));
-    To::store(to, q);
+    if (!TP_UNLIKELY(any_bit(doubt))) return To::store(to, q);
+    __asm__("" ::: "memory");  // loading again spares the registers that would keep the block for this rare case
+    Rule::convert<To>(to, load, options, values);
   }
 };
 

@@ -53,15 +53,14 @@ struct Periodic {
 };
 
 // `runs` runs of `count` elements, at least a block. The last block overlaps the one before it, and so does the
-// second if that aligns the wider side of a long run. That side's next run is fetched meanwhile: it is a new stream,
-// which the hardware would notice too late.
+// second if that aligns a long run of float32 results. The wider side's next run is fetched meanwhile: it is a new
+// stream, which the hardware would notice too late.
 template <class From, class To, class Math, class Values>
 TP_INLINE void convert_runs(Byte* to, const Byte* from, const tp_loop runs, Index count, int options, Values values) {
   const Index last = count - kBlockSize;
   for (Index run = 0; run < runs.times; ++run, to += runs.target, from += runs.source) {
     constexpr int kWider = greater(To::kSize, From::kSize);
-    const Byte* wider = To::kSize >= From::kSize ? to : from;
-    Index resume = count >= 8 * kBlockSize && kWider > 1 ? -uintptr_t(wider) % Bytes::kSize / kWider : 0;
+    Index resume = count >= 8 * kBlockSize && To::kSize == 4 ? -uintptr_t(to) % Bytes::kSize / To::kSize : 0;
     // After the last run comes, most likely, the first one's continuation in the next tile.
     const Index apart = To::kSize > From::kSize ? runs.target : runs.source;
     const Index next = run + 1 < runs.times ? apart : count * kWider - run * apart;
@@ -70,10 +69,9 @@ TP_INLINE void convert_runs(Byte* to, const Byte* from, const tp_loop runs, Inde
       const Byte* in = from + at * From::kSize;
       Byte* out = to + at * To::kSize;
       do {
-        FloatBlock x;
-        TP_EACH_VECTOR x[i] = From::load(in + i * kFloats * From::kSize);
         prefetch((To::kSize > From::kSize ? out : in) + next, kBlockSize * kWider);
-        Math::template finish<To>(out, x, options, values);
+        const auto load = [in](int i) TP_INLINE_LAMBDA { return From::load(in + i * kFloats * From::kSize); };
+        Math::template convert<To>(out, load, options, values);
         in += kBlockSize * From::kSize, out += kBlockSize * To::kSize, at += kBlockSize;
         keep_running(in), keep_running(out);
         values.advance();

@@ -42,11 +42,9 @@ struct PixelReader {
         tables[pixel].set(4 * c, pixel * box.middle.source + c * box.inner.source - offset, 1);
     for (int i = 0; i < kVectorsPerLoad; ++i) widen[i] = Bytes::load(tables + i * Bytes::kLanes);
   }
-  TP_INLINE void operator()(FloatBlock& x, const Byte* from) const {
-    TP_EACH_VECTOR {
-      const Bytes pixels = Bytes::repeat_lane(from + offset + i / kVectorsPerLoad * step);
-      x[i] = to_floats(as_ints(shuffle(pixels, widen[i % kVectorsPerLoad])));
-    }
+  TP_INLINE Floats operator()(const Byte* from, int i) const {
+    const Bytes pixels = Bytes::repeat_lane(from + offset + i / kVectorsPerLoad * step);
+    return to_floats(as_ints(shuffle(pixels, widen[i % kVectorsPerLoad])));
   }
 };
 
@@ -56,13 +54,12 @@ TP_NOINLINE void convert_blocks(Byte* to, const Byte* from, Index blocks, const 
   const PixelReader read = reader;  // copies, which no store can touch, stay in registers
   const PerPixel values = per_pixel;
   for (; blocks; --blocks, from += Bytes::kLanes * read.step, to += kBlockPixels * Width * To::kSize) {
-    FloatBlock x;
-    read(x, from);
+    const auto load = [&](int i) TP_INLINE_LAMBDA { return read(from, i); };
     if constexpr (Width == kChannelsPerLane && !Stream) {
-      Math::template finish<To>(to, x, options, values);
+      Math::template convert<To>(to, load, options, values);
     } else {
       Byte narrow[kBlockSize * To::kSize];
-      Math::template finish<To>(narrow, x, options, values);
+      Math::template convert<To>(narrow, load, options, values);
       TP_UNROLL for (int i = 0; i < kBlockSize * To::kSize; i += kLane) {
         const Bytes16 lane = Bytes16::load(narrow + i);
         if constexpr (Width == kChannelsPerLane) {

@@ -15,9 +15,10 @@ TP_INLINE Floats rounded_to_half(Floats x) {
 struct HalfSteps {
   static constexpr bool kHasValues = true;
   static int rows(int options) { return options; }
-  template <class To, class Values>
-  static TP_INLINE void finish(Byte* to, FloatBlock& x, int, const Values& values) {
-    TP_EACH_VECTOR x[i] = rounded_to_half(x[i] - values(tp_row(0), i));
+  template <class To, class Load, class Values>
+  static TP_INLINE void convert(Byte* to, Load load, int, const Values& values) {
+    FloatBlock x;
+    TP_EACH_VECTOR x[i] = rounded_to_half(load(i) - values(tp_row(0), i));
     TP_EACH_VECTOR x[i] = rounded_to_half(x[i] - values(tp_row(1), i)) * values(tp_row(2), i);
     To::store(to, x);
   }

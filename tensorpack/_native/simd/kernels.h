@@ -4,6 +4,7 @@
 #include "colour.h"
 #include "convert.h"
 #include "convert_pixels.h"
+#include "convert_planes.h"
 #include "copy.h"
 #include "deinterleave.h"
 #include "half_steps.h"
@@ -28,6 +29,7 @@ tp_kernel find_kernel(const char* name, const tp_box& box) {
       {"convert", pick_convert},
       {"convert_pixels", pick_convert_pixels<false>},
       {"convert_pixels_streaming", pick_convert_pixels<true>},
+      {"convert_planes", pick_convert_planes},
       {"mix_pairs", pick_colour<mix_pairs>},
       {"mix_planes", pick_colour<colour_rows<MixPlanes>>},
       {"average", pick_colour<colour_rows<Average>>},

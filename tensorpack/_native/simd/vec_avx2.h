@@ -133,7 +133,11 @@ struct Floats {
   static TP_INLINE Floats load(const void* from) { return {_mm256_loadu_ps((const float*)from)}; }
   static TP_INLINE Floats load_f16(const void* from) { return {_mm256_cvtph_ps(Bytes16::load(from).raw)}; }
   TP_INLINE void store(void* to) const { _mm256_storeu_ps((float*)to, raw); }
-  TP_INLINE void store_f16(void* to) const { Bytes16{_mm256_cvtps_ph(raw, _MM_FROUND_TO_NEAREST_INT)}.store(to); }
+  TP_INLINE void store_f16(void* to) const {
+    __m128i halves = _mm256_cvtps_ph(raw, _MM_FROUND_TO_NEAREST_INT);
+    __asm__("" : "+x"(halves));  // the form that converts straight to memory takes twice as long on Zen 3
+    Bytes16{halves}.store(to);
+  }
 };
 
 TP_INLINE Floats operator+(Floats a, Floats b) { return {_mm256_add_ps(a.raw, b.raw)}; }

@@ -40,9 +40,10 @@ struct Leg {
   }
 };
 
-// Source lines to ask for in advance. Each block takes `lines` of them, `step` apart; after `blocks` comes a `jump`.
+// Source lines to ask for in advance. Each block takes as many as it fills, `step` apart, and a narrow one `more` bytes
+// as well. After `blocks` comes a `jump`.
 struct Fetch {
-  Index start = 0, lines = 0, step = 0, blocks = 0, jump = 0;
+  Index start = 0, step = 0, more = 0, blocks = 0, jump = 0;
 };
 
 struct Walk {
@@ -75,9 +76,8 @@ TP_NOINLINE void run_blocks(const Walk& walk, const Plane& plane, Index rows, By
             __builtin_prefetch(ahead);
           }
           if constexpr (Block::kNarrow) {
-            const Index more = (fetch.lines - kLinesOf<Block>) * kCacheLine;
-            prefetch(ahead, more);
-            ahead += more;
+            prefetch(ahead, fetch.more);
+            ahead += fetch.more;
           }
           if (!--until_jump) ahead += fetch.jump, until_jump = fetch.blocks;
         }
@@ -94,11 +94,11 @@ TP_INLINE Fetch fetch_for(const Plane& plane, Index rows, Index group) {
   const Index row_bytes = plane.columns * Block::kElement, step = plane.from_step;
   if (plane.copies > 1 || step <= 0) return {};
   // Short rows that follow each other are one stream, which loads that hop between them hide.
-  if (Block::kNarrow && step <= kCacheLine) return {2 * kAhead, Block::kRows * step / kCacheLine, kCacheLine};
+  if (Block::kNarrow && step <= kCacheLine) return {2 * kAhead, kCacheLine, Block::kRows * step - kLines * kCacheLine};
   if (Block::kNarrow) return {};
-  if (step == row_bytes && step <= 1024 && rows > group) return {greater(group * step, kAhead), kLines, kCacheLine};
+  if (step == row_bytes && step <= 1024 && rows > group) return {greater(group * step, kAhead), kCacheLine};
   if (lesser(group, rows) > kMostStreams && row_bytes >= 4 * kCacheLine && group % kLines == 0)
-    return {2 * kCacheLine, kLines, step, group / kLines, kCacheLine - group * step};
+    return {2 * kCacheLine, step, 0, group / kLines, kCacheLine - group * step};
   return {};
 }
 
