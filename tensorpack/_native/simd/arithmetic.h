@@ -11,6 +11,14 @@ constexpr int row_bit(tp_row row) { return 1 << row; }
 constexpr int kDequantizing = row_bit(TP_SOURCE_ZERO_POINT) | row_bit(TP_SOURCE_SCALE);
 constexpr int kShortcutRows = row_bit(TP_FIRST) | row_bit(TP_SECOND);
 
+// Option values that are the same for a whole block. Loading them anew costs less than the registers would.
+struct Uniform {
+  const Byte* first;
+  Index row_bytes;
+
+  TP_INLINE Floats operator()(tp_row r, int) const { return Floats::all(load_scalar<float>(first + r * row_bytes)); }
+};
+
 // The steps of `Rows` that are present. One test keeps the loops of a shortcut straight where none is.
 template <int Rows = kDequantizing | row_bit(TP_MEAN), class Values>
 TP_INLINE void before_dividing(FloatBlock& x, int options, const Values& values) {

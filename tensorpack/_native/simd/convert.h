@@ -6,23 +6,6 @@
 
 namespace {
 
-// Option values that are the same along a run.
-struct Uniform {
-  const Byte* first;
-  Index step, row_bytes;
-  int rows;
-  Floats row[TP_ROWS] = {};
-
-  TP_INLINE void start(Index run) {
-    if (run && !step) return;
-    TP_UNROLL for (int r = 0; r < TP_ROWS; ++r)
-      if (rows >> r & 1) row[r] = Floats::all(load_scalar<float>(first + run * step + r * row_bytes));
-  }
-  TP_INLINE void seek(Index) {}
-  TP_INLINE void advance() {}
-  TP_INLINE Floats operator()(tp_row r, int) const { return row[r]; }
-};
-
 // Option values that repeat along the run. They are written out a block beyond one period, so no load wraps round.
 struct Pattern {
   static constexpr Index kLongest = 256;
@@ -42,64 +25,72 @@ struct Pattern {
   }
 };
 
-struct Periodic {
-  const Pattern& pattern;
-  uint32_t period = pattern.period, turn = kBlockSize % period, phase = 0;
-
-  TP_INLINE void start(Index) { phase = 0; }
-  TP_INLINE void seek(Index element) { phase = uint32_t(element) % period; }
-  TP_INLINE void advance() { phase = lesser(phase + turn, phase + turn - period); }
-  TP_INLINE Floats operator()(tp_row r, int i) const { return Floats::load(pattern.row[r] + phase + i * kFloats); }
-};
-
-// `runs` runs of `count` elements, at least a block. The last block overlaps the one before it, and so does the
-// second if that aligns a long run of float32 results. The wider side's next run is fetched meanwhile: it is a new
-// stream, which the hardware would notice too late.
-template <class From, class To, class Math, class Values>
-TP_INLINE void convert_runs(Byte* to, const Byte* from, const tp_loop runs, Index count, int options, Values values) {
-  const Index last = count - kBlockSize;
-  for (Index run = 0; run < runs.times; ++run, to += runs.target, from += runs.source) {
-    constexpr int kWider = greater(To::kSize, From::kSize);
-    Index resume = count >= 8 * kBlockSize && To::kSize == 4 ? -uintptr_t(to) % Bytes::kSize / To::kSize : 0;
-    // After the last run comes, most likely, the first one's continuation in the next tile.
-    const Index apart = To::kSize > From::kSize ? runs.target : runs.source;
-    const Index next = run + 1 < runs.times ? apart : count * kWider - run * apart;
-    values.start(run);
-    for (Index at = 0, end = resume ? 0 : last;; values.seek(at)) {
-      const Byte* in = from + at * From::kSize;
-      Byte* out = to + at * To::kSize;
-      do {
-        prefetch((To::kSize > From::kSize ? out : in) + next, kBlockSize * kWider);
-        const auto load = [in](int i) TP_INLINE_LAMBDA { return From::load(in + i * kFloats * From::kSize); };
-        Math::template convert<To>(out, load, options, values);
-        in += kBlockSize * From::kSize, out += kBlockSize * To::kSize, at += kBlockSize;
-        keep_running(in), keep_running(out);
-        values.advance();
-      } while (at <= end);
-      if (at >= count) break;
-      at = resume ? resume : last;
-      end = last, resume = 0;
-    }
-  }
-}
-
 // Runs of `count` elements whose option values are `step` bytes apart and repeat after `period`.
 struct Runs {
   tp_loop loop;
   Index count, step, period;
 };
 
+// The option values of each block, as a run goes from its `start` by `advance` and `to_last`.
+struct PerRun : Uniform {
+  const Byte* next;
+  Index step;
+
+  TP_INLINE void start() { first = next, next += step; }
+  TP_INLINE void advance() {}
+  TP_INLINE void to_last() {}
+};
+
+struct Periodic {
+  const Pattern& pattern;
+  uint32_t last_phase, period = pattern.period, turn = kBlockSize % period, phase = 0;
+
+  TP_INLINE void start() { phase = 0; }
+  TP_INLINE void advance() { phase = lesser(phase + turn, phase + turn - period); }
+  TP_INLINE void to_last() { phase = last_phase; }
+  TP_INLINE Floats operator()(tp_row r, int i) const { return Floats::load(pattern.row[r] + phase + i * kFloats); }
+};
+
+// Each run holds at least a block, and its last block overlaps the one before it. The wider side's next run is
+// fetched meanwhile: it is a new stream, which the hardware would notice too late.
+template <class From, class To, class Math, class Values>
+TP_INLINE void convert_runs(Byte* to, const Byte* from, const tp_loop runs, Index count, int options, Values values) {
+  constexpr int kWider = greater(To::kSize, From::kSize);
+  const Index blocks = (count + kBlockSize - 1) / kBlockSize, last = count - kBlockSize;
+  const Index apart = To::kSize > From::kSize ? runs.target : runs.source;
+  // Runs that lie close together are one stream. After the last of others comes, most likely, the first one's
+  // continuation in the next tile.
+  const bool one_stream = runs.times == 1 || (0 < apart && apart < kAhead);
+  const Index next = one_stream ? kAhead : apart, after_last = one_stream ? kAhead : count * kWider - (runs.times - 1) * apart;
+  for (Index left = runs.times; left; --left, to += runs.target, from += runs.source) {
+    const Index ahead = left > 1 ? next : after_last;
+    const Byte* in = from;
+    Byte* out = to;
+    values.start();
+    for (Index remaining = blocks;;) {
+      keep_running(in), keep_running(out);
+      prefetch((To::kSize > From::kSize ? out : in) + ahead, kBlockSize * kWider);
+      const auto load = [in](int i) TP_INLINE_LAMBDA { return From::load(in + i * kFloats * From::kSize); };
+      Math::template convert<To>(out, load, options, values);
+      if (!TP_UNLIKELY(--remaining <= 1)) in += kBlockSize * From::kSize, out += kBlockSize * To::kSize, values.advance();
+      else if (remaining) in = from + last * From::kSize, out = to + last * To::kSize, values.to_last();
+      else break;
+    }
+  }
+}
+
 template <class From, class To, class Math>
 void convert_uniform(const Runs& runs, Byte* target, const Byte* source, const Byte* values, tp_table table) {
-  const Uniform uniform = {values, runs.loop.second, table.row_bytes, Math::rows(table.options)};
-  convert_runs<From, To, Math>(target, source, runs.loop, runs.count, table.options, uniform);
+  const PerRun per_run = {{values, table.row_bytes}, values, runs.loop.second};
+  convert_runs<From, To, Math>(target, source, runs.loop, runs.count, table.options, per_run);
 }
 
 template <class From, class To, class Math>
 void convert_periodic(const Runs& runs, Byte* target, const Byte* source, const Byte* values, tp_table table) {
   Pattern pattern;
   pattern.fill(Math::rows(table.options), values, table.row_bytes, runs.step, uint32_t(runs.period));
-  convert_runs<From, To, Math>(target, source, runs.loop, runs.count, table.options, Periodic{pattern});
+  const Periodic periodic = {pattern, uint32_t((runs.count - kBlockSize) % pattern.period)};
+  convert_runs<From, To, Math>(target, source, runs.loop, runs.count, table.options, periodic);
 }
 
 using Converter = void (*)(const Runs&, Byte*, const Byte*, const Byte*, tp_table);

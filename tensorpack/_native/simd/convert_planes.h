@@ -9,14 +9,6 @@ namespace {
 
 constexpr int kPixelsPerLane = 4, kMostPlanes = 4;
 
-// Option values straight from the table, since each plane of a block has its own.
-struct PerPlane {
-  const Byte* first;
-  Index row_bytes;
-
-  TP_INLINE Floats operator()(tp_row r, int) const { return Floats::all(load_scalar<float>(first + r * row_bytes)); }
-};
-
 // A lane's load starts `early` bytes before its pixels.
 struct PlanePicker {
   LaneTable widen[kMostPlanes];
@@ -42,7 +34,7 @@ TP_NOINLINE void convert_to_planes(const tp_box& box, Byte* target, const Byte* 
       keep_running(from);
     }
     Byte* to = target;
-    PerPlane per_plane = {values, table.row_bytes};
+    Uniform per_plane = {values, table.row_bytes};
     _Pragma("GCC unroll 1") for (const LaneTable* lane = picker.widen; lane < picker.widen + planes.times; ++lane) {
       const Bytes widen = lane->in_every_lane<Bytes>();
       const auto load = [&](int i) TP_INLINE_LAMBDA { return to_floats(as_ints(shuffle(pixels[i], widen))); };
