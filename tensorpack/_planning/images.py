@@ -198,8 +198,6 @@ def plan_image(
         for band in _bands(whole, rows, columns):
             value = planner.constants.everywhere(border.value)
             sweeps.append(planner.sweep(*_window(target, whole, *band), value, (), no_table))
-    written = packed_bytes or math.prod(shape) * itemsize
+    cost = math.prod(shape) + (packed_bytes or math.prod(shape) * itemsize)
     serial = any(stage.writes_target for stage in stages)
-    return Program(
-        streamed(sweeps, written), planner.scratch.most, math.prod(shape) + written, serial, planner.constants.data
-    )
+    return Program(streamed(sweeps, cost), planner.scratch.most, cost, serial, planner.constants.data)

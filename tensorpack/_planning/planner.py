@@ -19,7 +19,7 @@ LONE_TILE_BYTES = 256 << 10
 SHARED_TILE_BYTES = 16 << 10
 STAGED_TILE_BYTES = 16 << 10
 STAGED_RUN_BYTES = 3 << 10  # beyond this, a smaller tile wins: its steps overlap in time
-STREAMING_FROM = 16 << 20  # bytes of a target that would not stay in the last cache anyway
+STREAMING_FROM = 16 << 20  # bytes read and written, from which the target would not stay in the last cache anyway
 _WIDEST_PIXEL = 512  # bytes; the parts of a wider one have most of their lines to themselves
 _LARGEST_BLOCK = 16 << 10  # elements; keeps the scratch of one thread under 1 MiB
 
@@ -88,14 +88,14 @@ def zero_gaps(space: Space, stages: Sequence[Stage], packed_bytes: int | None) -
     return space, gap_sweeps(gaps, space.views[0])
 
 
-def streamed(sweeps: Sequence[Sweep], written: int) -> tuple[Sweep, ...]:
-    """The sweeps, writing past the caches where the target is large and the kernel can."""
+def streamed(sweeps: Sequence[Sweep], cost: int) -> tuple[Sweep, ...]:
+    """The sweeps, writing past the caches where `cost` bytes would not fit them and the kernel can."""
 
     def step_for(step: Step) -> Step:
         streams = step.kernel in ("transpose", "convert_pixels") and step.operands[0].memory is Memory.TARGET
         return step._replace(kernel=f"{step.kernel}_streaming") if streams else step
 
-    if written < STREAMING_FROM:
+    if cost < STREAMING_FROM:
         return tuple(sweeps)
     return tuple(
         sweep._replace(variants=tuple(tuple(map(step_for, steps)) for steps in sweep.variants)) for sweep in sweeps
@@ -126,8 +126,8 @@ def plan_program(
     space, sweeps = zero_gaps(space, stages, packed_bytes)
     scratch = Scratch()
     sweeps += _sweeps(space, stages, scratch)
-    written = packed_bytes or elements * target.itemsize
-    return Program(streamed(sweeps, written), scratch.most, elements * source.itemsize + written, serial=in_nibbles)
+    cost = elements * source.itemsize + (packed_bytes or elements * target.itemsize)
+    return Program(streamed(sweeps, cost), scratch.most, cost, serial=in_nibbles)
 
 
 def plan_scan(shape: tuple[int, ...], source: View, stages: Sequence[Stage]) -> Program:

@@ -35,12 +35,12 @@ def check_both_ways(x, name):
     check(tp.unpack, packed, name, x.shape, expected=x, strict=False)
 
 
-def test_only_huge_targets_are_streamed():
+def test_only_huge_tensors_are_streamed():
     def explained(batch):
         return tp.plan(tp.Layout("linear", (batch, 64, 128, 128), "int8"), "chw32").explain()
 
-    assert "transpose_streaming" not in explained(15)
-    assert "transpose_streaming" in explained(16)
+    assert "transpose_streaming" not in explained(7)
+    assert "transpose_streaming" in explained(8)
 
 
 @pytest.mark.usefixtures("streaming")

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "copy.h"
+#include "leg.h"
 #include "rotate.h"
 #include "weave.h"
 
@@ -19,13 +20,12 @@ struct Footprint {
   }
 };
 
-// Each way turns `blocks` vectors' worth of pixels into planes. `reach` is where a block's loads end.
+// Each way turns one vector's worth of pixels into planes. `reach` is where its loads end.
 
 // A shuffle sorts each lane's pixels by channel, into K parts; transposing K lanes of those parts joins them up.
 template <class V, int E, int K>
 struct SortAndZip {
-  static constexpr bool kReadsAhead = true;
-  static constexpr int kPerLane = kLane / (K * E);
+  static constexpr int kPlanes = K, kPerLane = kLane / (K * E);
   Index planes, plane_step, lane_step, low, reach;
   V sort;
 
@@ -39,29 +39,26 @@ struct SortAndZip {
         table.set((plane * kPerLane + i) * E, i * box.inner.source + plane * box.middle.source - low, E);
     sort = table.in_every_lane<V>();
   }
-  TP_INLINE void operator()(Byte* target, const Byte* from, Index blocks) const {
-    for (from += low; blocks; --blocks, target += V::kSize, from += (V::kLanes - 1) * K * lane_step) {
-      V woven[K];
-      prefetch(from + kAhead, K * V::kSize);
-      weave<kLane / K, K>(woven, [&](int) TP_INLINE_LAMBDA {
-        const V loaded = V::load_lanes(from, K * lane_step);
-        from += lane_step;
-        keep_running(from);
-        return shuffle(loaded, sort);
-      });
-      Byte* to = target;
-      TP_UNROLL for (int plane = 0; plane < K; ++plane, to += plane_step) {
-        if (plane && plane >= planes) break;
-        keep_running(to);
-        woven[plane].store(to);
-      }
+  TP_INLINE void operator()(Byte* to, const Byte* from) const {
+    V woven[K];
+    from += low;
+    weave<kLane / K, K>(woven, [&](int) TP_INLINE_LAMBDA {
+      keep_running(from);
+      const V loaded = V::load_lanes(from, K * lane_step);
+      from += lane_step;
+      return shuffle(loaded, sort);
+    });
+    TP_UNROLL for (int plane = 0; plane < K; ++plane, to += plane_step) {
+      if (plane && plane >= planes) break;
+      keep_running(to);
+      woven[plane].store(to);
     }
   }
 };
 
 template <class V, int E, int K>
 struct SplitOddPixels {
-  static constexpr bool kReadsAhead = false;
+  static constexpr int kPlanes = K;
   Index low, reach, first_plane, plane_step;  // planes in the order in which the source has them
 
   explicit SplitOddPixels(const tp_box& box) {
@@ -70,13 +67,23 @@ struct SplitOddPixels {
     first_plane = reversed ? (K - 1) * box.middle.target : 0;
     plane_step = reversed ? -box.middle.target : box.middle.target;
   }
-  TP_INLINE void operator()(Byte* to, const Byte* from, Index blocks) const {
-    for (from += low, to += first_plane; blocks; --blocks, to += V::kSize, from += K * V::kSize) {
-      prefetch(from + kAhead, K * V::kSize);
-      OddRows<E, K>::template split<V>(to, plane_step, from);
-    }
+  TP_INLINE void operator()(Byte* to, const Byte* from) const {
+    OddRows<E, K>::template split<V>(to + first_plane, plane_step, from + low);
   }
 };
+
+template <class V, class Way>
+TP_NOINLINE void split_blocks(const Way& shared, const Leg& runs, const Leg& blocks, Index ahead, Byte* target,
+                              const Byte* source) {
+  const Way way = shared;  // copies, which no store can touch, stay in registers
+  const Leg along = blocks;
+  runs.each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
+    along.each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+      prefetch(from + ahead, Way::kPlanes * V::kSize);
+      way(to, from);
+    });
+  });
+}
 
 template <class V, int E, class Way>
 void deinterleave(const tp_box* box, Byte* target, const Byte* source, const Byte* limit, Byte*) {
@@ -84,24 +91,31 @@ void deinterleave(const tp_box* box, Byte* target, const Byte* source, const Byt
   const Way way(*box);
   const tp_loop outer = box->outer;
   const Index pixels = box->inner.times, step = box->inner.source;
-  const Footprint block(box->middle, step, kBlock, E);
-  for (Index o = 0; o < outer.times; ++o, target += outer.target, source += outer.source) {
-    // The last block overlaps the one before it. One that would read too far goes through a buffer.
-    // So does the second, if that aligns the stores of a long run.
-    Index overlap = pixels >= 16 * kBlock ? uintptr_t(target) % V::kSize / E : 0;
-    for (Index done = 0, blocks; done < pixels; done += blocks * kBlock - overlap, overlap = 0) {
+  const bool is_long = pixels >= 16 * kBlock;
+  const Index ahead = is_long || magnitude(outer.source) <= kAhead / 4 ? kAhead : 4 * outer.source;
+  const Index reach = greater<Index>((pixels - kBlock) * step, 0) + way.reach;
+  for (Index left = outer.times, runs; left; left -= runs, target += runs * outer.target, source += runs * outer.source) {
+    runs = is_long ? 0 : turns_within(limit - source - reach, outer.source, left);
+    if (runs) {
+      const Leg each_run(runs, 1, outer.target, outer.source);
+      split_blocks<V>(way, each_run, Leg(pixels, kBlock, E, step), ahead, target, source);
+      continue;
+    }
+    // The second block overlaps the first, if that aligns the stores. One that would read too far takes a buffer.
+    runs = 1;
+    Index overlap = is_long ? uintptr_t(target) % V::kSize / E : 0;
+    for (Index done = 0, count; done < pixels; done += count - overlap, overlap = 0) {
       const Index first = lesser(done, pixels - kBlock);
       const Byte* from = source + first * step;
       Byte buffer[(kBlock + 1) * kLane];
-      blocks = overlap ? 1 : (pixels - first) / kBlock;
-      while (Way::kReadsAhead && blocks > 1 &&
-             limit - from < greater<Index>((blocks - 1) * kBlock * step, 0) + way.reach)
-        blocks = step > 0 ? blocks - 1 : 1;
-      if (Way::kReadsAhead && limit - from < way.reach) {
+      const Index starts = turns_within(limit - from - way.reach, step, overlap ? 1 : pixels - first - kBlock + 1);
+      count = kBlock + greater<Index>(starts - 1, 0);
+      if (!starts) {
+        const Footprint block(box->middle, step, kBlock, E);
         copy_rows(buffer, 0, from + block.low, 0, 1, block.size);
         from = buffer - block.low;
       }
-      way(target + first * E, from, blocks);
+      split_blocks<V>(way, Leg(), Leg(count, kBlock, E, step), ahead, target + first * E, from);
     }
   }
 }

@@ -3,12 +3,13 @@
 #pragma once
 
 #include "copy.h"
+#include "leg.h"
 #include "rotate.h"
 #include "weave.h"
 
 namespace {
 
-// Each way turns `blocks` vectors of every plane into pixels.
+// Each way turns one vector of every plane into pixels.
 
 // Pixels of K elements, a power of two, the last of which may be padding.
 template <class V, int E, int K, int Live>
@@ -24,12 +25,10 @@ struct ZipPlanes {
       return loaded;
     });
   }
-  TP_INLINE void operator()(Byte* to, const Byte* from, Index step, Index blocks) const {
-    for (; blocks; --blocks, from += V::kSize, to += K * V::kSize) {
-      V pixels[K];
-      load(pixels, from, step);
-      V::store_by_lane(to, pixels);
-    }
+  TP_INLINE void operator()(Byte* to, const Byte* from, Index step) const {
+    V pixels[K];
+    load(pixels, from, step);
+    V::store_by_lane(to, pixels);
   }
 };
 
@@ -46,32 +45,38 @@ struct ZipAndSqueeze {
     for (int i = 0; i < kPerLane; ++i) table.set(i * box.middle.target, i * K * E, box.middle.target);
     squeeze = table.in_every_lane<V>();
   }
-  TP_INLINE void operator()(Byte* to, const Byte* from, Index step, Index blocks) const {
-    for (; blocks; --blocks, from += V::kSize) {
-      V pixels[K];
-      zip.load(pixels, from, step);
-      if constexpr (kPerLane > 1) {
-        TP_UNROLL for (int i = 0; i < K; ++i) pixels[i] = shuffle(pixels[i], squeeze);
-      }
-      TP_UNROLL for (int i = 0; i < K * V::kLanes - 1; ++i, to += lane_bytes) {
-        pixels[i % K].lane(i / K).store(to);
-        keep_running(to);
-      }
-      Byte last[kLane];
-      pixels[K - 1].lane(V::kLanes - 1).store(last);
-      copy_run<kLane / 2>(to, last, lane_bytes);
-      to += lane_bytes;
+  TP_INLINE void operator()(Byte* to, const Byte* from, Index step) const {
+    V pixels[K];
+    zip.load(pixels, from, step);
+    if constexpr (kPerLane > 1) {
+      TP_UNROLL for (int i = 0; i < K; ++i) pixels[i] = shuffle(pixels[i], squeeze);
     }
+    TP_UNROLL for (int i = 0; i < K * V::kLanes - 1; ++i, to += lane_bytes) {
+      pixels[i % K].lane(i / K).store(to);
+      keep_running(to);
+    }
+    Byte last[kLane];
+    pixels[K - 1].lane(V::kLanes - 1).store(last);
+    copy_run<kLane / 2>(to, last, lane_bytes);
   }
 };
 
 template <class V, int E, int K>
 struct JoinOddPlanes {
   explicit JoinOddPlanes(const tp_box&) {}
-  TP_INLINE void operator()(Byte* to, const Byte* from, Index step, Index blocks) const {
-    for (; blocks; --blocks, from += V::kSize, to += K * V::kSize) OddRows<E, K>::template join<V>(to, from, step);
+  TP_INLINE void operator()(Byte* to, const Byte* from, Index step) const {
+    OddRows<E, K>::template join<V>(to, from, step);
   }
 };
+
+template <class Way>
+TP_NOINLINE void join_blocks(const Way way, const Leg& runs, const Leg& blocks, Index step, Byte* target,
+                             const Byte* source) {
+  const Leg along = blocks;  // a copy, which no store can touch, stays in registers
+  runs.each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
+    along.each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA { way(to, from, step); });
+  });
+}
 
 template <class V, int E, class Way>
 void interleave(const tp_box* box, Byte* target, const Byte* source, const Byte* limit, Byte*) {
@@ -79,17 +84,13 @@ void interleave(const tp_box* box, Byte* target, const Byte* source, const Byte*
   const Way way(*box);
   const tp_loop outer = box->outer;
   const Index pixels = box->middle.times, pixel = box->middle.target, step = box->inner.source;
+  if (pixels >= kBlock) return join_blocks(way, Leg(outer), Leg(pixels, kBlock, pixel, E), step, target, source);
   const Index reach = greater<Index>((box->inner.times - 1) * step, 0) + V::kSize;
   for (Index o = 0; o < outer.times; ++o, target += outer.target, source += outer.source) {
-    if (pixels >= kBlock) {  // the last block overlaps the one before it
-      way(target, source, step, pixels / kBlock);
-      if (pixels % kBlock) way(target + (pixels - kBlock) * pixel, source + (pixels - kBlock) * E, step, 1);
-      continue;
-    }
     Byte planes[kLane * V::kSize], woven[kLane * V::kSize];
     const bool near_limit = limit - source < reach;
     if (near_limit) copy_rows(planes, V::kSize, source, step, box->inner.times, pixels * E);
-    way(woven, near_limit ? planes : source, near_limit ? V::kSize : step, 1);
+    join_blocks(way, Leg(), Leg(), near_limit ? V::kSize : step, woven, near_limit ? planes : source);
     copy_rows(target, 0, woven, 0, 1, pixels * pixel);
   }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "blocks.h"
+#include "leg.h"
 
 namespace {
 
@@ -17,28 +18,6 @@ TP_INLINE bool collides(Index step) { return step % 2048 == 0; }
 TP_INLINE bool share_lines(Index to_step, Index from_step) {
   return lesser(magnitude(to_step), magnitude(from_step)) <= kCacheLine;
 }
-
-// One direction of a walk. Its last step may be shorter, so that the last block overlaps the one before it.
-struct Leg {
-  Index times = 1, to = 0, from = 0, last_to = 0, last_from = 0;
-
-  Leg() = default;
-  // Covers `extent` places, which are `to_step` and `from_step` apart, `block` at a time.
-  TP_INLINE Leg(Index extent, Index block, Index to_step, Index from_step)
-      : times((extent + block - 1) / block), to(block * to_step), from(block * from_step) {
-    const Index last = extent - (times - 1) * block;
-    last_to = last * to_step, last_from = last * from_step;
-  }
-  template <class Visit>
-  TP_INLINE void each(Byte* target, const Byte* source, Visit visit) const {
-    for (Index left = times;;) {
-      visit(target, source);
-      if (!TP_UNLIKELY(--left <= 1)) target += to, source += from;
-      else if (left) target += last_to, source += last_from;
-      else return;
-    }
-  }
-};
 
 // Source lines to ask for in advance. Each block takes as many as it fills, `step` apart, and a narrow one `more` bytes
 // as well. After `blocks` comes a `jump`.
