@@ -97,14 +97,14 @@ class _Level(NamedTuple):
 
 
 def _levels(target: View, shape: tuple[int, ...]) -> list[_Level]:
-    """The target's digits in memory order, innermost first."""
+    """The target's digits in memory order, innermost first. One that never steps can have any stride: skip it."""
     levels = []
     for position, (axis, extent) in enumerate(zip(target.axes, shape, strict=True)):
         above = extent + axis.padding
         for digit in axis.digits:
             levels.append(_Level(digit.stride, above // digit.block, position, digit.block, digit == axis.digits[0]))
             above = digit.block
-    return sorted(levels)
+    return sorted(level for level in levels if level.extent > 1)
 
 
 def absorb_gaps(space: Space, nbytes: int) -> tuple[Space, list[Gap]]:

@@ -9,7 +9,7 @@ import pytest
 import tensorpack as tp
 from support.checks import assert_fast, assert_same, check
 from support.guards import Guarded
-from support.layouts import join_nibbles, vendor_pack
+from support.layouts import Notation, join_nibbles, vendor_pack
 from support.numerics import INT4, encode
 
 MEAN, STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
@@ -120,6 +120,13 @@ def test_unusual_layouts_agree_with_two_calls(to, pitch, rng):
     packed = tp.pack(rgb, layout)
     check(tp.repack, oracle.stored(x, "nv12"), image, layout, expected=packed)
     check(tp.repack, packed, layout, image, expected=oracle.stored(oracle.from_rgb(rgb, "nv12"), "nv12"))
+
+
+def test_an_axis_of_length_one_between_two_blocks(rng):
+    x = oracle.random_components(rng, "yuyv", 1, 1, 200)
+    expected = Notation("WNH4wC16w", "NCHW").pack(oracle.to_rgb(x, "yuyv"))
+    buffer, image = oracle.stored(x, "yuyv"), tp.ImageLayout("yuyv", 1, 200)
+    check(tp.repack, buffer, image, tp.Format("WNH4wC16w"), expected=expected)
 
 
 def test_an_odd_count_of_nibbles_and_an_empty_region(rng):
