@@ -72,6 +72,25 @@ struct SplitOddPixels {
   }
 };
 
+// Neighbouring channels of pixels of K elements, on a tier whose loads take those apart.
+template <class V, int E, int K>
+struct LoadStructures {
+  static constexpr int kPlanes = K;
+  Index planes, low, reach, first_plane, plane_step;  // planes in the order in which the source has them
+
+  explicit LoadStructures(const tp_box& box) : planes(box.middle.times) {
+    const Index first = box.middle.source < 0 ? planes - 1 : 0;
+    low = -first * E, reach = low + K * V::kSize;
+    first_plane = first * box.middle.target, plane_step = first ? -box.middle.target : box.middle.target;
+  }
+  TP_INLINE void operator()(Byte* to, const Byte* from) const {
+    V rows[K];
+    V::template load_structures<E>(rows, from + low);
+    TP_UNROLL for (int plane = 0; plane < K; ++plane)
+      if (plane == 0 || plane < planes) rows[plane].store(to + first_plane + plane * plane_step);
+  }
+};
+
 template <class V, class Way>
 TP_NOINLINE void split_blocks(const Way& shared, const Leg& runs, const Leg& blocks, Index ahead, Byte* target,
                               const Byte* source) {
@@ -128,8 +147,13 @@ tp_kernel pick_deinterleave_for(const tp_box& box) {
                          [](auto odd) -> tp_kernel { return deinterleave<V, E, SplitOddPixels<V, E, odd.value>>; });
   Index parts = 2;
   while (parts < planes || Footprint(box.middle, step, kLane / (parts * E), E).size > kLane) parts *= 2;
-  return with_at_least<2, 4, 8, 16>(parts, [](auto rounded) -> tp_kernel {
-    return deinterleave<V, E, SortAndZip<V, E, lesser(rounded.value, kLane / E)>>;
+  return with_at_least<2, 4, 8, 16>(parts, [&](auto rounded) -> tp_kernel {
+    constexpr int K = lesser(rounded.value, kLane / E);
+    if constexpr (kHasStructures<K>) {
+      if (step == K * E && (planes == 1 || magnitude(box.middle.source) == E))
+        return deinterleave<V, E, LoadStructures<V, E, K>>;
+    }
+    return deinterleave<V, E, SortAndZip<V, E, K>>;
   });
 }
 

@@ -17,18 +17,24 @@ struct ZipPlanes {
   Index planes;
 
   explicit ZipPlanes(const tp_box& box) : planes(box.inner.times) {}
+  TP_INLINE V next_plane(int plane, const Byte*& from, Index step) const {
+    const V loaded = plane == 0 || plane < planes ? V::load(from) : V::zero();
+    from += step;
+    keep_running(from);
+    return loaded;
+  }
   TP_INLINE void load(V (&pixels)[K], const Byte* from, Index step) const {
-    weave<E, K, Live>(pixels, [&](int plane) TP_INLINE_LAMBDA {
-      const V loaded = plane == 0 || plane < planes ? V::load(from) : V::zero();
-      from += step;
-      keep_running(from);
-      return loaded;
-    });
+    weave<E, K, Live>(pixels, [&](int plane) TP_INLINE_LAMBDA { return next_plane(plane, from, step); });
   }
   TP_INLINE void operator()(Byte* to, const Byte* from, Index step) const {
     V pixels[K];
-    load(pixels, from, step);
-    V::store_by_lane(to, pixels);
+    if constexpr (kHasStructures<K>) {
+      TP_UNROLL for (int plane = 0; plane < K; ++plane) pixels[plane] = next_plane(plane, from, step);
+      V::template store_structures<E>(to, pixels);
+    } else {
+      load(pixels, from, step);
+      V::store_by_lane(to, pixels);
+    }
   }
 };
 
