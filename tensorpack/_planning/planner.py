@@ -57,7 +57,9 @@ def _tiled(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Sweep:
         moves = direct(SHARED_TILE_BYTES) if any(map(_share_lines, moves.variants)) else moves
         if not is_slow(moves.variants[0]):
             return moves
-    tile = tiles.choose_tile(space, STAGED_TILE_BYTES // min(sizes), STAGED_RUN_BYTES)
+    # A conversion may write the target more than once, so its padding must stay in the cache too.
+    counted = space if stages else space._replace(views=tuple(view.without_padding() for view in space.views))
+    tile = tiles.choose_tile(counted, STAGED_TILE_BYTES // min(sizes), STAGED_RUN_BYTES)
     staged = tiles.sweep(space, tile, best_steps)
     return direct(LONE_TILE_BYTES) if staged.grid and _is_lone(staged) else staged
 
