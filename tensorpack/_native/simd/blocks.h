@@ -22,7 +22,7 @@ TP_INLINE void put(V vector, Byte* to) {
 template <class V, int E, Have Rows = Have::kAll, Have Columns = Have::kAll, bool Stream = false>
 struct Tall {
   static constexpr int kElement = E, kColumns = kLane / E, kRows = V::kSize / E;
-  static constexpr bool kNarrow = Columns != Have::kAll;
+  static constexpr bool kNarrow = Columns != Have::kAll, kStreams = Stream;
 
   static TP_INLINE Index lanes_with(int row, Index rows) {
     TP_UNROLL for (int lanes = V::kLanes; lanes; --lanes)
@@ -56,7 +56,7 @@ struct Tall {
 template <int E, Have Rows = Have::kAll>
 struct Flat {
   static constexpr int kElement = E, kColumns = Bytes::kSize / E, kRows = kLane / E;
-  static constexpr bool kNarrow = false;
+  static constexpr bool kNarrow = false, kStreams = false;
 
   static TP_INLINE void run(Byte* to, Index to_step, const Byte* from, Index from_step, Index rows, Index) {
     Bytes woven[kRows];
@@ -80,7 +80,7 @@ struct Flat {
 template <int E, bool Stream>
 struct WholeLines {
   static constexpr int kElement = E, kColumns = kLane / E, kRows = kCacheLine / E, kParts = kCacheLine / Bytes::kSize;
-  static constexpr bool kNarrow = false;
+  static constexpr bool kNarrow = false, kStreams = Stream;
 
   static TP_INLINE void run(Byte* to, Index to_step, const Byte* from, Index from_step, Index, Index) {
     Bytes woven[kParts][kColumns];

@@ -112,7 +112,16 @@ void copy_neighbours(const tp_box* box, Byte* target, const Byte* source, const 
   copy_runs<Size, 0>(&rest, target, source, limit, nullptr);
 }
 
+// The C library knows this CPU's best way with long runs.
+void copy_long_runs(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
+  const tp_loop outer = box->outer, runs = box->middle;
+  for (Index o = 0; o < outer.times; ++o)
+    for (Index run = 0; run < runs.times; ++run)
+      memcpy(target + o * outer.target + run * runs.target, source + o * outer.source + run * runs.source, box->element);
+}
+
 tp_kernel pick_copy(const tp_box& box) {
+  if (!box.padding && box.element >= 16 << 10) return copy_long_runs;
   if (!box.padding && (box.outer.source == box.element || box.outer.target == box.element)) {
     if (box.element == 16) return copy_neighbours<16>;
     if (box.element == 32) return copy_neighbours<32>;

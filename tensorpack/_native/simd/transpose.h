@@ -168,9 +168,12 @@ void transpose(const tp_box* box, Byte* target, const Byte* source, const Byte* 
   Plane plane = {box->inner.times, box->inner.source, box->middle.times, box->middle.target};
   const Index width = plane.rows + box->padding / E;
   const tp_loop outer = box->outer;
-  // Planes go together if they are too small to pay for the walk, or if they share lines.
-  const Index at_least = share_lines(outer.target, outer.source) ? 16 : 1;
-  const Index together = width * E < kLane ? 1 : greater(8192 / (width * plane.columns * E), at_least);
+  // Small planes go together, to share the cost of planning the walk. So do those that share lines.
+  const Index plane_bytes = width * plane.columns * E;
+  const Index together = width * E < kLane                         ? 1
+                         : share_lines(outer.target, outer.source) ? greater<Index>(8192 / plane_bytes, 16)
+                         : plane_bytes <= 4096                     ? 32768 / plane_bytes
+                                                                   : 1;
   const Index reach = plane.columns * E < kLane ? greater<Index>((plane.rows - 1) * plane.from_step, 0) + kLane : 0;
   for (Index left = outer.times; left; left -= plane.copies) {
     plane.copies = lesser(together, left);

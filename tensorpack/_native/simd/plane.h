@@ -1,0 +1,22 @@
+// What a transpose works on. `rows` are strided in the source and contiguous in the target; `columns` are the other
+// way round.
+#pragma once
+
+#include "kernel.h"
+
+namespace {
+
+// Rows this far apart compete for one or two sets of the first cache, which holds only eight of them.
+TP_INLINE bool collides(Index step) { return step % 2048 == 0; }
+
+TP_INLINE bool share_lines(Index to_step, Index from_step) {
+  return lesser(magnitude(to_step), magnitude(from_step)) <= kCacheLine;
+}
+
+struct Plane {
+  Index rows, from_step;  // `rows` in the source; the target has `width`
+  Index columns, to_step;
+  Index copies = 1, copy_to = 0, copy_from = 0;  // further planes
+};
+
+}  // namespace
