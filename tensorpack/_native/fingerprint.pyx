@@ -6,10 +6,12 @@ slices and arrays have no hash.
 
 import enum
 
+cimport cython
 cimport numpy as cnp
-from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongLongAndOverflow
+from libc.stdint cimport uint64_t, uintptr_t
+from libc.string cimport memcpy
 from libcpp.string cimport string
 
 cnp.import_array()
@@ -18,8 +20,29 @@ cdef enum:
     MAX_BYTES = 64 << 10  # a bounded cache needs bounded keys
     MAX_DEPTH = 4
     MAX_TYPES = 256
+    RECENT = 64
+    MAX_RECENT_BYTES = 1024
 
 cdef dict _constant_types = {}
+# Keys by the addresses of their objects. Hashing and comparing those objects would be half the cost of a small call.
+cdef list _recent = [None] * RECENT
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class Key:
+    cdef string raw
+    cdef list objects
+    cdef Py_hash_t hashed
+
+    def __cinit__(self):
+        self.objects = []
+
+    def __hash__(self):
+        return self.hashed
+
+    def __eq__(self, other):
+        return type(other) is Key and self.raw == (<Key>other).raw and self.objects == (<Key>other).objects
 
 
 cdef inline void _put(string& raw, char tag, const void* data, size_t size):
@@ -34,7 +57,7 @@ cdef bint _is_constant(value) except -1:
     if constant is None:
         constant = (
             value is Ellipsis
-            or isinstance(value, (bool, type, cnp.dtype, enum.Enum))
+            or isinstance(value, (type, cnp.dtype, enum.Enum))
             or hasattr(kind, "__members__")  # pybind11's enums
             or kind.__module__ == "tensorpack" or kind.__module__.startswith("tensorpack._")
             or (kind.__module__, kind.__name__) == ("torch", "dtype")
@@ -53,6 +76,8 @@ cdef bint _add(string& raw, list objects, value, int depth) except -1:
     kind = type(value)
     if value is None:
         raw.push_back(b"N")
+    elif kind is bool:
+        raw.push_back(<char>b"T" if value else <char>b"F")
     elif kind is float:
         real = PyFloat_AS_DOUBLE(value)
         _put(raw, b"f", &real, sizeof(real))
@@ -93,6 +118,29 @@ cdef void _add_geometry(string& raw, list objects, cnp.ndarray array):
     objects.append(array.descr)
 
 
+cdef Py_ssize_t _slot(const string& raw, list objects) noexcept:
+    cdef uint64_t mixed = 0, word, odd = 0x9E3779B97F4A7C15ULL
+    cdef size_t at
+    for at in range(raw.size() // 8):
+        memcpy(&word, raw.data() + 8 * at, 8)
+        mixed = (mixed ^ word) * odd
+    for at in range(raw.size() // 8 * 8, raw.size()):
+        mixed = (mixed ^ <uint64_t>raw.data()[at]) * odd
+    for value in objects:
+        mixed = (mixed ^ <uintptr_t><void*>value) * odd
+    return (mixed >> 56) % RECENT
+
+
+cdef bint _is_made_of(Key key, const string& raw, list objects) noexcept:
+    cdef Py_ssize_t position
+    if key is None or key.raw != raw or len(key.objects) != len(objects):
+        return False
+    for position in range(len(objects)):
+        if key.objects[position] is not objects[position]:
+            return False
+    return True
+
+
 def fingerprint(array, *values):
     """A key for `values` and for the shape, strides and dtype of `array` (or None); None if there can be no key."""
     cdef string raw
@@ -103,5 +151,11 @@ def fingerprint(array, *values):
     for value in values:
         if not _add(raw, objects, value, 0):
             return None
-    objects.append(PyBytes_FromStringAndSize(raw.data(), raw.size()))
-    return tuple(objects)
+    cdef Py_ssize_t slot = _slot(raw, objects)
+    cdef Key key = _recent[slot]
+    if not _is_made_of(key, raw, objects):
+        key = Key()
+        key.raw, key.objects, key.hashed = raw, objects, hash((<bytes>raw, *objects))
+        if raw.size() <= MAX_RECENT_BYTES:
+            _recent[slot] = key
+    return key
