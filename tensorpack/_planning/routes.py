@@ -16,6 +16,7 @@ from .views import Axis, Digit, View
 
 _SLACK = 64  # behind each scratch tile, so that kernels may load whole vectors
 _COLLIDING = 2048  # rows this far apart share the sets of the first cache
+_BLOCK_CYCLES = {1: 36, 2: 14, 4: 6, 8: 3}  # to transpose one lane by two, by the size of an element
 _STAGE_BLOCK = 32  # elements that a stage's inner loop takes at once
 
 
@@ -85,11 +86,35 @@ def route_steps(route: Route, stages: Sequence[Stage], space: Space, scratch: Sc
     return steps
 
 
+def _thrashing(stride: int, rows: int) -> float:
+    """The cost of each visit to part of a line, if the rows compete for one or two sets of the first cache."""
+    return 0 if rows <= 8 or stride % _COLLIDING else 1.5 if stride % (2 * _COLLIDING) else 3
+
+
+def _transpose_cycles(step: Step) -> float:
+    """Whole blocks, however little of them is used."""
+    *_, outer, columns, rows = step.loops
+    width, height = rows.times * step.element + step.padding, columns.times * step.element
+    block = _BLOCK_CYCLES[step.element] * (0.6 if min(rows.times, columns.times) * step.element <= LANE // 4 else 1)
+    data_lanes = -(-rows.times * step.element // LANE)
+    plane = block * max(data_lanes / 2, 1 if width >= 2 * LANE or height < 2 * LANE else 0.5) * -(-height // LANE)
+    if width < LANE:  # each plane goes through a buffer
+        plane += 100 + 2 * columns.times
+    plane = max(plane, columns.times * width / 24)
+    if step.element == 1:  # only then has a block more rows than a set of the cache has ways
+        plane += columns.times * _thrashing(columns.target, columns.times) * (width <= 2 * LANE)
+        plane += rows.times * _thrashing(rows.source, rows.times) * (height <= 2 * LANE)
+    if outer.times > 1 and abs(outer.target) <= 4 * LANE:  # planes that go together have their rows in common
+        plane += rows.times * -(-height // LANE) * _thrashing(rows.source, rows.times * outer.times)
+    return step.elements // (rows.times * columns.times) * (100 / outer.times + 4 + plane)
+
+
 def _cycles(step: Step) -> float:
     """A rough figure, good enough to rank routes."""
-    *_, middle, inner = step.loops
+    *_, outer, middle, inner = step.loops
     runs = step.elements // inner.times
-    calls = 30 * runs / middle.times
+    planes = runs // middle.times
+    calls = 30 * planes
     if step.kernel in ("copy", "strided", "fill"):
         return calls / 4 + runs * (1.5 + (step.element + step.padding) / 24)
     if step.kernel == "convert_pixels":
@@ -98,19 +123,14 @@ def _cycles(step: Step) -> float:
         return 2 * calls + step.elements / 4
     if step.kernel == "regroup":
         return calls + runs * max(middle.target, abs(middle.source)) / LANE
-    if step.kernel in ("interleave", "deinterleave", "transpose"):
-        width, height = inner.times * step.element + step.padding, middle.times * step.element
-        if step.kernel == "interleave":
-            return calls / 4 + runs * width / 12 * max(1, 2 * LANE / height)
-        if step.kernel == "deinterleave":
-            return calls / 4 + step.elements * max(step.element, abs(inner.source) / middle.times) / 12
-        # Sixteen rows of bytes that compete for one set of the cache, and each give only part of a line.
-        thrashes = step.element == 1 and (
-            (middle.target % _COLLIDING == 0 and middle.times > 8 and width <= 2 * LANE)
-            or (inner.source % _COLLIDING == 0 and inner.times > 8 and height < LANE)
-        )
-        wasted = max(1, LANE / (height if middle.times > 4 else 2 * height)) * (4 if thrashes else 1)
-        return calls + runs * (width if width >= LANE else 4 * LANE) / 12 * wasted
+    if step.kernel == "transpose":
+        return _transpose_cycles(step)
+    if step.kernel in ("interleave", "deinterleave"):
+        pixels = middle if step.kernel == "interleave" else inner
+        vectors = -(-pixels.times * step.element // (2 * LANE))
+        pixel = max(abs(pixels.target), abs(pixels.source) / 2, step.elements / planes / pixels.times * step.element)
+        plane = vectors * 2 * LANE / step.element * pixel / 12
+        return planes * (50 / outer.times + plane + (3 if pixels.times * step.element >= LANE else 40))
     dense = (middle.target, middle.source) == (inner.target * inner.times, inner.source * inner.times)
     if dense and not middle.second and inner.times <= 2 * _STAGE_BLOCK:
         return 3 * calls + step.elements / 4
@@ -122,7 +142,7 @@ def _candidates(stages: Sequence[Stage], space: Space) -> Iterator[Route]:
     by_length = sorted(range(len(space.shape)), key=lambda position: -space.shape[position])
     orders = [1, 0, *(-1 - position for position in by_length[:2])]
     if not stages:
-        yield from (Route(order, True, False) for order in orders if order)
+        yield from (Route(order, True, False) for order in orders)
         return
     may_gather = not stages[0].reads_source
     may_scatter = not stages[-1].writes_target and stages[-1].itemsize > 0
@@ -136,7 +156,8 @@ def _candidates(stages: Sequence[Stage], space: Space) -> Iterator[Route]:
 
 def best_route(stages: Sequence[Stage], space: Space) -> Route:
     def cycles(route: Route) -> float:
-        return sum(map(_cycles, route_steps(route, stages, space, Scratch())))
+        # Steps that take turns wait for memory in turn, too.
+        return sum(map(_cycles, route_steps(route, stages, space, Scratch()))) * (1 if route is DIRECT else 1.25)
 
     return min(dict.fromkeys(_candidates(stages, space)), key=cycles)
 
@@ -145,5 +166,5 @@ def is_slow(steps: Sequence[Step]) -> bool:
     """Whether a detour through scratch might beat these moves."""
     written = sum(step.elements * step.element + step.elements // step.loops[-1].times * step.padding for step in steps)
     # Zeros that another step fills must not excuse a scalar loop.
-    allowed = 0 if any(step.kernel == "strided" for step in steps) else written / 4
+    allowed = 0 if any(step.kernel == "strided" for step in steps) else written / 6
     return sum(map(_cycles, steps)) > 200 + allowed
