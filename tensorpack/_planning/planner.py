@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from . import tiles
 from .boxes import Box, split
+from .costs import is_slow
 from .kernels import fill_step, padding_step
 from .program import Memory, Program, Step, Sweep
-from .routes import DIRECT, Scratch, best_route, is_slow, route_steps
+from .routes import DIRECT, Scratch, best_route, route_steps
 from .simplify import Gap, Space, absorb_gaps, simplify
 from .stages import Stage
 from .views import View, strided_view, with_end

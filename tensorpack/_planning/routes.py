@@ -8,16 +8,14 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .kernels import LANE, move_steps
+from .costs import cycles
+from .kernels import move_steps
 from .program import Memory, Step
 from .simplify import Space
 from .stages import Stage, stage_steps
 from .views import Axis, Digit, View
 
 _SLACK = 64  # behind each scratch tile, so that kernels may load whole vectors
-_COLLIDING = 2048  # rows this far apart share the sets of the first cache
-_BLOCK_CYCLES = {1: 36, 2: 14, 4: 6, 8: 3}  # to transpose one lane by two, by the size of an element
-_STAGE_BLOCK = 32  # elements that a stage's inner loop takes at once
 
 
 class Scratch:
@@ -86,57 +84,6 @@ def route_steps(route: Route, stages: Sequence[Stage], space: Space, scratch: Sc
     return steps
 
 
-def _thrashing(stride: int, rows: int) -> float:
-    """The cost of each visit to part of a line, if the rows compete for one or two sets of the first cache."""
-    return 0 if rows <= 8 or stride % _COLLIDING else 1.5 if stride % (2 * _COLLIDING) else 3
-
-
-def _transpose_cycles(step: Step) -> float:
-    """Whole blocks, however little of them is used."""
-    *_, outer, columns, rows = step.loops
-    width, height = rows.times * step.element + step.padding, columns.times * step.element
-    block = _BLOCK_CYCLES[step.element] * (0.6 if min(rows.times, columns.times) * step.element <= LANE // 4 else 1)
-    data_lanes = -(-rows.times * step.element // LANE)
-    plane = block * max(data_lanes / 2, 1 if width >= 2 * LANE or height < 2 * LANE else 0.5) * -(-height // LANE)
-    if width < LANE:  # each plane goes through a buffer
-        plane += 100 + 2 * columns.times
-    plane = max(plane, columns.times * width / 24)
-    if step.element == 1:  # only then has a block more rows than a set of the cache has ways
-        plane += columns.times * _thrashing(columns.target, columns.times) * (width <= 2 * LANE)
-        plane += rows.times * _thrashing(rows.source, rows.times) * (height <= 2 * LANE)
-    if outer.times > 1 and abs(outer.target) <= 4 * LANE:  # planes that go together have their rows in common
-        plane += rows.times * -(-height // LANE) * _thrashing(rows.source, rows.times * outer.times)
-    return step.elements // (rows.times * columns.times) * (100 / outer.times + 4 + plane)
-
-
-def _cycles(step: Step) -> float:
-    """A rough figure, good enough to rank routes."""
-    *_, outer, middle, inner = step.loops
-    runs = step.elements // inner.times
-    planes = runs // middle.times
-    calls = 30 * planes
-    if step.kernel in ("copy", "strided", "fill"):
-        return calls / 4 + runs * (1.5 + (step.element + step.padding) / 24)
-    if step.kernel == "convert_pixels":
-        return 2 * calls + runs * 0.8
-    if step.kernel == "convert_planes":
-        return 2 * calls + step.elements / 4
-    if step.kernel == "regroup":
-        return calls + runs * max(middle.target, abs(middle.source)) / LANE
-    if step.kernel == "transpose":
-        return _transpose_cycles(step)
-    if step.kernel in ("interleave", "deinterleave"):
-        pixels = middle if step.kernel == "interleave" else inner
-        vectors = -(-pixels.times * step.element // (2 * LANE))
-        pixel = max(abs(pixels.target), abs(pixels.source) / 2, step.elements / planes / pixels.times * step.element)
-        plane = vectors * 2 * LANE / step.element * pixel / 12
-        return planes * (50 / outer.times + plane + (3 if pixels.times * step.element >= LANE else 40))
-    dense = (middle.target, middle.source) == (inner.target * inner.times, inner.source * inner.times)
-    if dense and not middle.second and inner.times <= 2 * _STAGE_BLOCK:
-        return 3 * calls + step.elements / 4
-    return calls + runs * (4 + inner.times / 4 if inner.times >= _STAGE_BLOCK else 40)
-
-
 def _candidates(stages: Sequence[Stage], space: Space) -> Iterator[Route]:
     yield DIRECT
     by_length = sorted(range(len(space.shape)), key=lambda position: -space.shape[position])
@@ -155,16 +102,8 @@ def _candidates(stages: Sequence[Stage], space: Space) -> Iterator[Route]:
 
 
 def best_route(stages: Sequence[Stage], space: Space) -> Route:
-    def cycles(route: Route) -> float:
+    def estimate(route: Route) -> float:
         # Steps that take turns wait for memory in turn, too.
-        return sum(map(_cycles, route_steps(route, stages, space, Scratch()))) * (1 if route is DIRECT else 1.25)
+        return sum(map(cycles, route_steps(route, stages, space, Scratch()))) * (1 if route is DIRECT else 1.25)
 
-    return min(dict.fromkeys(_candidates(stages, space)), key=cycles)
-
-
-def is_slow(steps: Sequence[Step]) -> bool:
-    """Whether a detour through scratch might beat these moves."""
-    written = sum(step.elements * step.element + step.elements // step.loops[-1].times * step.padding for step in steps)
-    # Zeros that another step fills must not excuse a scalar loop.
-    allowed = 0 if any(step.kernel == "strided" for step in steps) else written / 6
-    return sum(map(_cycles, steps)) > 200 + allowed
+    return min(dict.fromkeys(_candidates(stages, space)), key=estimate)

@@ -1,0 +1,81 @@
+"""Rough times of steps, in cycles, good enough to rank routes. They were fitted on Zen 3 with AVX2."""
+
+from collections.abc import Sequence
+
+from .kernels import LANE
+from .program import Step
+
+_VECTOR = 2 * LANE
+_LINE = 4 * LANE
+_COLLIDING = 2048  # rows this far apart share two sets of the first cache
+_WAYS = 8
+_BLOCK_CYCLES = {1: 36, 2: 14, 4: 6, 8: 3}  # to transpose a lane by a vector, by the size of an element
+_STAGE_BLOCK = 32  # elements that a stage's inner loop takes at once
+
+
+def _per_visit(stride: int, rows: int) -> int:
+    return 0 if rows <= _WAYS or stride % _COLLIDING else 2 if stride % (2 * _COLLIDING) else 6
+
+
+def _thrashing(step: Step) -> int:
+    """What one plane of a transpose loses to rows that evict each other before their lines are used up."""
+    *_, planes, columns, rows = step.loops
+    width, height = rows.times * step.element + step.padding, columns.times * step.element
+    lost = 0
+    if step.element == 1:  # only then has a block more rows than a set has ways
+        lost += columns.times * _per_visit(columns.target, columns.times) * (width <= _VECTOR)
+        lost += rows.times * _per_visit(rows.source, rows.times) * (height <= _VECTOR)
+    if planes.times > 1 and abs(planes.target) <= _LINE:  # these go together, so their rows compete too
+        lost += rows.times * -(-height // LANE) * _per_visit(rows.source, rows.times * planes.times)
+    return lost
+
+
+def _transpose_plane(step: Step) -> float:
+    """Whole blocks, however little of them is used."""
+    *_, columns, rows = step.loops
+    data, height = rows.times * step.element, columns.times * step.element
+    width = data + step.padding
+    block = _BLOCK_CYCLES[step.element] * (0.6 if min(data, height) <= LANE // 4 else 1)
+    lanes = max(-(-data // LANE), 2 if width >= _VECTOR or height < _VECTOR else 1)
+    shuffling = block * lanes / 2 * -(-height // LANE)
+    buffering = 100 + 2 * columns.times if width < LANE else 0
+    return max(shuffling + buffering, columns.times * width / 24) + _thrashing(step)
+
+
+def _weave_plane(step: Step) -> float:
+    *_, middle, inner = step.loops
+    pixels, channels = (middle, inner) if step.kernel == "interleave" else (inner, middle)
+    run = pixels.times * step.element
+    pixel = max(abs(pixels.target), abs(pixels.source) / 2, channels.times * step.element)
+    buffering = 40 if run < LANE else 0
+    return -(-run // _VECTOR) * _VECTOR / step.element * pixel / 12 + buffering
+
+
+def cycles(step: Step) -> float:
+    *_, outer, middle, inner = step.loops
+    runs = step.elements // inner.times
+    planes = runs // middle.times
+    if step.kernel in ("copy", "strided", "fill"):
+        return 8 * planes + runs * (1.5 + (step.element + step.padding) / 24)
+    if step.kernel == "convert_pixels":
+        return 60 * planes + runs * 0.8
+    if step.kernel == "convert_planes":
+        return 60 * planes + step.elements / 4
+    if step.kernel == "regroup":
+        return 30 * planes + runs * max(middle.target, abs(middle.source)) / LANE
+    if step.kernel == "transpose":
+        return planes * (100 / outer.times + 4 + _transpose_plane(step))
+    if step.kernel in ("interleave", "deinterleave"):
+        return planes * (50 / outer.times + 3 + _weave_plane(step))
+    dense = (middle.target, middle.source) == (inner.target * inner.times, inner.source * inner.times)
+    if dense and not middle.second and inner.times <= 2 * _STAGE_BLOCK:
+        return 90 * planes + step.elements / 4
+    return 30 * planes + runs * (4 + inner.times / 4 if inner.times >= _STAGE_BLOCK else 40)
+
+
+def is_slow(steps: Sequence[Step]) -> bool:
+    """Whether a detour through scratch might beat these moves."""
+    written = sum(step.elements * step.element + step.elements // step.loops[-1].times * step.padding for step in steps)
+    # Zeros must not excuse a scalar loop, nor one that thrashes.
+    suspect = any(step.kernel == "strided" or (step.kernel == "transpose" and _thrashing(step)) for step in steps)
+    return sum(map(cycles, steps)) > 200 + (0 if suspect else written / 6)
