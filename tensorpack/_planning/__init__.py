@@ -2,7 +2,8 @@
 
 1. `views` describes each side as digits per axis; `simplify` drops and fuses axes, and finds the gaps to zero.
 2. `tiles` cuts the index space into tiles that fit the cache. Only the last tile along an axis differs from the rest.
-3. `routes` decides how one tile travels: straight across, or through stages in a scratch buffer.
+3. `routes` decides how one tile travels: straight across, or through stages in a scratch buffer. `costs`
+   ranks the ways.
 4. `boxes` cuts each leg of the route into loop nests with constant strides, and `kernels` picks a kernel for each.
 
 `planner` puts these together, and `program` holds the result as plain values.

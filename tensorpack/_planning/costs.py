@@ -9,6 +9,8 @@ _VECTOR = 2 * LANE
 _LINE = 4 * LANE
 _COLLIDING = 2048  # rows this far apart share two sets of the first cache
 _WAYS = 8
+_MOST_PLANES = 32  # that memory serves at once
+_SMALL_PLANE = 4096  # bytes; the kernel batches these, and then does not stream
 _BLOCK_CYCLES = {1: 36, 2: 14, 4: 6, 8: 3}  # to transpose a lane by a vector, by the size of an element
 _STAGE_BLOCK = 32  # elements that a stage's inner loop takes at once
 
@@ -79,3 +81,18 @@ def is_slow(steps: Sequence[Step]) -> bool:
     # Zeros must not excuse a scalar loop, nor one that thrashes.
     suspect = any(step.kernel == "strided" or (step.kernel == "transpose" and _thrashing(step)) for step in steps)
     return sum(map(cycles, steps)) > 200 + (0 if suspect else written / 6)
+
+
+def streams_well(step: Step) -> bool:
+    """Whether a move keeps up with memory by itself. A transpose must have few planes, and fill whole lines at once."""
+    if step.kernel != "transpose":
+        return True
+    *_, columns, rows = step.loops
+    width = rows.times * step.element + step.padding
+    from_planes = rows.times <= _MOST_PLANES and columns.target == width and width % _VECTOR == 0
+    to_planes = columns.times <= _MOST_PLANES and columns.target % _LINE == 0 and columns.target % _COLLIDING != 0
+    return (from_planes or (to_planes and reads_in_order(step))) and columns.times * width > _SMALL_PLANE
+
+
+def reads_in_order(step: Step) -> bool:
+    return step.kernel != "transpose" or abs(step.loops[-1].source) <= 4 * _LINE

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from . import tiles
 from .boxes import Box, split
-from .costs import is_slow
+from .costs import is_slow, reads_in_order, streams_well
 from .kernels import fill_step, padding_step
 from .program import Memory, Program, Step, Sweep
-from .routes import DIRECT, Scratch, best_route, route_steps
+from .routes import DIRECT, Scratch, best_route, bulk_steps, route_steps
 from .simplify import Gap, Space, absorb_gaps, simplify
 from .stages import Stage
 from .views import View, strided_view, with_end
@@ -20,6 +20,7 @@ LONE_TILE_BYTES = 256 << 10
 SHARED_TILE_BYTES = 16 << 10
 STAGED_TILE_BYTES = 16 << 10
 STAGED_RUN_BYTES = 3 << 10  # beyond this, a smaller tile wins: its steps overlap in time
+BULK_TILE_BYTES = 128 << 10  # two of these fit the second cache
 STREAMING_FROM = 16 << 20  # bytes read and written, from which the target would not stay in the last cache anyway
 _WIDEST_PIXEL = 512  # bytes; the parts of a wider one have most of their lines to themselves
 _LARGEST_BLOCK = 16 << 10  # elements; keeps the scratch of one thread under 1 MiB
@@ -42,7 +43,7 @@ def _share_lines(steps: Sequence[Step]) -> bool:
     return False
 
 
-def _tiled(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Sweep:
+def _tiled(space: Space, stages: Sequence[Stage], scratch: Scratch, cost: int) -> Sweep:
     sizes = [space.views[0].itemsize, space.views[1].itemsize]
 
     def direct(tile_bytes: int) -> Sweep:
@@ -53,8 +54,14 @@ def _tiled(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Sweep:
         scratch.used = 0
         return route_steps(best_route(stages, one), stages, one, scratch)
 
+    def bulk(one: Space) -> list[Step]:
+        scratch.used = 0
+        return bulk_steps(one, scratch, gather=not all(map(reads_in_order, moves.variants[0])))
+
     if not stages:
         moves = direct(LONE_TILE_BYTES)
+        if cost >= STREAMING_FROM and not all(map(streams_well, moves.variants[0])):
+            return tiles.sweep(space, tiles.choose_tile(space, BULK_TILE_BYTES // sizes[0]), bulk)
         moves = direct(SHARED_TILE_BYTES) if any(map(_share_lines, moves.variants)) else moves
         if not is_slow(moves.variants[0]):
             return moves
@@ -65,11 +72,11 @@ def _tiled(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Sweep:
     return direct(LONE_TILE_BYTES) if staged.grid and _is_lone(staged) else staged
 
 
-def _sweeps(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Iterator[Sweep]:
+def _sweeps(space: Space, stages: Sequence[Stage], scratch: Scratch, cost: int) -> Iterator[Sweep]:
     if math.prod(tiles.periods(space)) <= _LARGEST_BLOCK:
-        yield _tiled(space, stages, scratch)
+        yield _tiled(space, stages, scratch, cost)
         return
-    yield from (_tiled(simplify(part), stages, scratch) for part in tiles.unblocked(space))
+    yield from (_tiled(simplify(part), stages, scratch, cost) for part in tiles.unblocked(space))
     target = space.views[0]
     data, fills = split(Space(space.shape, (target,)))
     steps = [padding_step(box, target) for box in data if box.padding]
@@ -95,7 +102,7 @@ def streamed(sweeps: Sequence[Sweep], cost: int) -> tuple[Sweep, ...]:
     """The sweeps, writing past the caches where `cost` bytes would not fit them and the kernel can."""
 
     def step_for(step: Step) -> Step:
-        streams = step.kernel in ("transpose", "convert_pixels") and step.operands[0].memory is Memory.TARGET
+        streams = step.kernel in ("copy", "transpose", "convert_pixels") and step.operands[0].memory is Memory.TARGET
         return step._replace(kernel=f"{step.kernel}_streaming") if streams else step
 
     if cost < STREAMING_FROM:
@@ -128,8 +135,8 @@ def plan_program(
     space = simplify(Space(shape, (target, with_end(source, shape), table)))
     space, sweeps = zero_gaps(space, stages, packed_bytes)
     scratch = Scratch()
-    sweeps += _sweeps(space, stages, scratch)
     cost = elements * source.itemsize + (packed_bytes or elements * target.itemsize)
+    sweeps += _sweeps(space, stages, scratch, cost)
     return Program(streamed(sweeps, cost), scratch.most, cost, serial=in_nibbles)
 
 

@@ -16,6 +16,7 @@ from .stages import Stage, stage_steps
 from .views import Axis, Digit, View
 
 _SLACK = 64  # behind each scratch tile, so that kernels may load whole vectors
+_MOST_PADDED_BYTES = 384 << 10
 
 
 class Scratch:
@@ -82,6 +83,25 @@ def route_steps(route: Route, stages: Sequence[Stage], space: Space, scratch: Sc
     if route.scatter or not stages:
         steps += move_steps(space.shape, target, current)
     return steps
+
+
+def bulk_steps(space: Space, scratch: Scratch, gather: bool) -> list[Step]:
+    """Shuffles within scratch, so that memory sees only long runs: the target's, and the source's if `gather`."""
+    target, source, _ = space.views
+    steps = []
+    if gather:
+        gathered = scratch.dense(space.shape, source.axes, source.itemsize)
+        steps += move_steps(space.shape, gathered, source)
+        source = gathered
+    # Padding joins the runs up, if there is room for it.
+    padded = tuple(extent + axis.padding for extent, axis in zip(space.shape, target.axes, strict=True))
+    shape = padded if math.prod(padded) * target.itemsize <= _MOST_PADDED_BYTES else space.shape
+    woven = scratch.dense(shape, target.axes, target.itemsize)
+    axes = (
+        axis._replace(padding=size - extent) for axis, size, extent in zip(woven.axes, shape, space.shape, strict=True)
+    )
+    steps += move_steps(space.shape, woven._replace(axes=tuple(axes)), source)
+    return steps + move_steps(shape, target.without_padding() if shape is padded else target, woven)
 
 
 def _candidates(stages: Sequence[Stage], space: Space) -> Iterator[Route]:

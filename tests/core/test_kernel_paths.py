@@ -20,6 +20,13 @@ def streaming(tier, monkeypatch):
     monkeypatch.setattr(planner, "STREAMING_FROM", 0)
 
 
+@pytest.fixture
+def streaming_directly(streaming, monkeypatch):
+    """As the last step of a conversion does, whatever its shape."""
+    monkeypatch.setattr(planner, "streams_well", lambda step: True)
+    monkeypatch.setattr(planner, "is_slow", lambda steps: False)
+
+
 def check_at_every_alignment(plan, source, expected, kernel="transpose_streaming"):
     assert kernel in plan.explain()
     source = Guarded(source).holding(source)
@@ -43,7 +50,7 @@ def test_only_huge_tensors_are_streamed():
     assert "transpose_streaming" in explained(8)
 
 
-@pytest.mark.usefixtures("streaming")
+@pytest.mark.usefixtures("streaming_directly")
 @pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
 @pytest.mark.parametrize("row_bytes", [96, 128, 200, 384, 448, 2048])
 @pytest.mark.parametrize("rows", [19, 67])
@@ -52,7 +59,7 @@ def test_streaming_into_long_rows(dtype, row_bytes, rows, rng):
     check_at_every_alignment(tp.plan(x, "hwc", strict=False), x, vendor_pack(x, "HWC"))
 
 
-@pytest.mark.usefixtures("streaming")
+@pytest.mark.usefixtures("streaming_directly")
 @pytest.mark.parametrize(
     ("name", "dtype"), [("CHW32", "int8"), ("CHW16", "float16"), ("CHW32", "float16"), ("CHW16", "float32")]
 )
@@ -62,7 +69,7 @@ def test_streaming_one_vector_per_pixel(name, dtype, channels, rng):
     check_at_every_alignment(tp.plan(x, name, strict=False), x, vendor_pack(x, name))
 
 
-@pytest.mark.usefixtures("streaming")
+@pytest.mark.usefixtures("streaming_directly")
 @pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
 @pytest.mark.parametrize("name", ["CHW32", "HWC"])
 def test_streaming_into_planes(name, dtype, rng):
@@ -113,3 +120,40 @@ def test_streaming_converted_pixels(name, dtype, rng):
     expected = vendor_pack((frame.transpose(2, 0, 1) / np.float32(255)).astype(dtype), name)
     plan = tp.plan(frame, name, axes="HWC", dtype=dtype, std=255, strict=False)
     check_at_every_alignment(plan, frame, expected, "convert_pixels_streaming")
+
+
+@pytest.mark.usefixtures("streaming")
+@pytest.mark.parametrize(
+    ("name", "dtype", "channels"), [("HWC", "int8", 300), ("HWC8", "float16", 67), ("HWC", "float32", 35)]
+)
+def test_streaming_out_of_scratch(name, dtype, channels, rng, monkeypatch):
+    monkeypatch.setattr(planner, "BULK_TILE_BYTES", 64 << 10)
+    x = random_bits(rng, (channels, 23, 35), dtype)
+    packed, layout = vendor_pack(x, name), tp.Layout(name, x.shape, dtype, strict=False)
+    check_at_every_alignment(tp.plan(x, layout), x, packed, "copy_streaming")
+    check_at_every_alignment(tp.plan(layout, "linear"), packed, x, "copy_streaming")
+
+
+@pytest.mark.usefixtures("streaming")
+@pytest.mark.parametrize("size", [255, 256, 319, 20_001])
+def test_streaming_a_plain_copy(size, rng):
+    x = random_bits(rng, (1, 1, size), "int8")
+    check_at_every_alignment(tp.plan(x, "linear"), x, x, "copy_streaming")
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "int8"])
+@pytest.mark.parametrize(("pixel", "picked"), [(3, np.s_[::-1]), (4, np.s_[2::-1]), (4, np.s_[:]), (2, np.s_[1:])])
+@pytest.mark.parametrize("width", [80, 97, 128, 529])
+def test_byte_pixels_converted_to_planes(tier, dtype, pixel, picked, width, rng):
+    frame = random_bits(rng, (1, width, pixel), "uint8")
+    frame = Guarded(frame).holding(frame)[..., picked]
+    mean = np.float32([3, 50, 100.5, 127])[: frame.shape[-1]]
+    exact = (frame.transpose(2, 0, 1) - mean[:, None, None]) / np.float32(2.1)
+    expected = (np.rint(exact) if dtype == "int8" else exact).astype(dtype, order="C")
+    options = {"scale" if dtype == "int8" else "std": 2.1}
+    plan = tp.plan(frame, "linear", axes="HWC", dtype=dtype, mean=mean, **options)
+    assert "convert_planes" in plan.explain()
+    for gap in (0, 4, 16):
+        out = Guarded(expected, "start", gap)
+        assert_same(plan(frame, out=out.array), expected)
+        out.assert_nothing_else_written()

@@ -1,7 +1,7 @@
 // Copies runs of bytes and zeroes the padding behind each. A fill is the case of empty runs.
 #pragma once
 
-#include "kernel.h"
+#include "leg.h"
 
 namespace {
 
@@ -112,16 +112,50 @@ void copy_neighbours(const tp_box* box, Byte* target, const Byte* source, const 
   copy_runs<Size, 0>(&rest, target, source, limit, nullptr);
 }
 
-// The C library knows this CPU's best way with long runs.
+// Runs of a few lines or more, without padding. Each way copies one, and knows where the next lies.
+template <void (*Way)(Byte* to, const Byte* from, Index size, const tp_loop& runs)>
 void copy_long_runs(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
-  const tp_loop outer = box->outer, runs = box->middle;
-  for (Index o = 0; o < outer.times; ++o)
-    for (Index run = 0; run < runs.times; ++run)
-      memcpy(target + o * outer.target + run * runs.target, source + o * outer.source + run * runs.source, box->element);
+  const tp_loop runs = box->middle;
+  const Index size = box->element;
+  Leg(box->outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+    for (Index left = runs.times; left; --left, to += runs.target, from += runs.source) Way(to, from, size, runs);
+  });
+}
+
+// The C library knows this CPU's best way within the caches.
+TP_INLINE void by_library(Byte* to, const Byte* from, Index size, const tp_loop&) { memcpy(to, from, size); }
+
+// Each scattered run is a new stream, which the hardware would notice too late.
+TP_INLINE void fetching_ahead(Byte* to, const Byte* from, Index size, const tp_loop& runs) {
+  const Index ahead = (size < kAhead / 4 ? 8 : size < kAhead ? 3 : 1) * runs.source;
+  cover<kLong>(to, size, [&](auto unit, Index i) TP_INLINE_LAMBDA {
+    prefetch(from + i + ahead, 1);
+    copy_fixed<unit.value>(to + i, from + i);
+  });
+}
+
+// Whole lines go past the caches. Those at the ends of a run must be read first, so they are fetched in advance.
+TP_INLINE void past_the_caches(Byte* to, const Byte* from, Index size, const tp_loop& runs) {
+  const Index head = -uintptr_t(to) % kCacheLine, end = size - (size - head) % kCacheLine;
+  if ((uintptr_t(to) | runs.target | size) % kCacheLine)
+    prefetch(to + 4 * runs.target, 1), prefetch(to + 4 * runs.target + size - 1, 1);
+  memcpy(to, from, head);
+  for (Index at = head; at < end; at += kCacheLine) {
+    prefetch(from + at + kAhead / 2, 1);
+    TP_UNROLL for (int i = 0; i < kCacheLine; i += Bytes::kSize) Bytes::load(from + at + i).stream(to + at + i);
+  }
+  memcpy(to + end, from + end, size - end);
+}
+
+void stream_runs(const tp_box* box, Byte* target, const Byte* source, const Byte* limit, Byte*) {
+  copy_long_runs<past_the_caches>(box, target, source, limit, nullptr);
+  finish_streaming();
 }
 
 tp_kernel pick_copy(const tp_box& box) {
-  if (!box.padding && box.element >= 16 << 10) return copy_long_runs;
+  if (!box.padding && box.element >= 16 << 10) return copy_long_runs<by_library>;
+  if (!box.padding && box.element >= kLong && box.middle.source >= 2 * box.element)
+    return copy_long_runs<fetching_ahead>;
   if (!box.padding && (box.outer.source == box.element || box.outer.target == box.element)) {
     if (box.element == 16) return copy_neighbours<16>;
     if (box.element == 32) return copy_neighbours<32>;
@@ -130,6 +164,10 @@ tp_kernel pick_copy(const tp_box& box) {
     return with_unit_for(zeroed_bytes(box.element, box.padding),
                          [](auto zeros) -> tp_kernel { return copy_runs<decltype(run)::value, zeros.value>; });
   });
+}
+
+tp_kernel pick_copy_streaming(const tp_box& box) {
+  return kCanStream && !box.padding && box.element >= 4 * kCacheLine ? stream_runs : pick_copy(box);
 }
 
 }  // namespace

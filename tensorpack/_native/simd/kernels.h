@@ -20,6 +20,7 @@ tp_kernel find_kernel(const char* name, const tp_box& box) {
     tp_kernel (*pick)(const tp_box&);
   } kernels[] = {
       {"copy", pick_copy},
+      {"copy_streaming", pick_copy_streaming},
       {"fill", pick_copy},
       {"transpose", pick_transpose<false>},
       {"transpose_streaming", pick_transpose<true>},
