@@ -57,6 +57,15 @@ TP_NOINLINE void convert_blocks(Byte* to, const Byte* from, Index blocks, const 
     const auto load = [&](int i) TP_INLINE_LAMBDA { return read(from, i); };
     if constexpr (Width == kChannelsPerLane && !Stream) {
       Math::template convert<To>(to, load, options, values);
+    } else if constexpr (Bytes::kLanes == 1 && !Stream) {
+      // Each pixel is read back as it was stored, in one piece, so that it never leaves its register.
+      using Pixel = uint64_t __attribute__((vector_size(kLane)));
+      Byte narrow[kBlockSize * To::kSize];
+      Math::template convert<To>(narrow, load, options, values);
+      TP_UNROLL for (int i = 0; i < kBlockPixels; ++i) {
+        const Pixel pixel = {load_scalar<uint64_t>(narrow + 8 * i), 0};
+        memcpy(to + i * kLane, &pixel, kLane);
+      }
     } else {
       Byte narrow[kBlockSize * To::kSize];
       Math::template convert<To>(narrow, load, options, values);
