@@ -21,7 +21,10 @@ cdef extern from "simd/kernel.h" nogil:
         TP_SOURCE_ZERO_POINT, TP_SOURCE_SCALE, TP_MEAN, TP_STD, TP_SCALE, TP_ZERO_POINT, TP_FIRST, TP_SECOND, TP_ROWS
 
     ctypedef enum tp_shortcut:
-        TP_NO_SHORTCUT, TP_AFFINE, TP_SPLIT_RECIPROCAL, TP_BRACKET
+        TP_NO_SHORTCUT, TP_AFFINE, TP_SPLIT_RECIPROCAL, TP_FIXED_POINT
+
+    enum:
+        TP_MARGIN
 
     ctypedef struct tp_table:
         int32_t options, shortcut

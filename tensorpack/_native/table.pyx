@@ -6,8 +6,10 @@ A shortcut is taken only where it is certain to give the rule's bits:
 AFFINE            x * first + second in one fused step. Tried on all 256 values of an 8-bit source.
 SPLIT_RECIPROCAL  t * first + t * second in place of t / std, the two being the halves of a double-width reciprocal.
                   Tried in the same way. It serves float32 results, which one fused step cannot get right.
-BRACKET           For 8-bit results. first and second lie just either side of 1 / (std * scale), further out than the
-                  rule's roundings can stray. Where both products round to one integer, so does the rule's quotient.
+FIXED_POINT       For 8-bit results. t * first + second is the result plus a half and a margin, in 65536ths. Short of
+                  saturation it strays from the rule's by less than the margin: by 2 for the rule's two roundings, 1
+                  for the reciprocal's and 1 for its own. So its whole part is right unless the fraction is below twice
+                  the margin, and then the kernel divides. NaN and overflow leave no fraction, or else saturate.
 """
 
 import numpy as np
@@ -100,21 +102,21 @@ cdef bint _fit_split_reciprocal(Channel* channel, const uint8_t* expected) noexc
     return _gives(expected, y, channel)
 
 
-cdef bint _fit_bracket(Channel* channel) noexcept:
-    # Two roundings stray by 2**-23 and ours by 2**-24. Extreme divisors could overflow or underflow on the way.
+cdef bint _fit_fixed_point(Channel* channel) noexcept:
+    # Extreme divisors could overflow or underflow on the way.
     for row in range(<int>k.TP_STD, <int>k.TP_SCALE + 1):
         if not ldexp(1, -40) < fabs(channel.row[row]) < ldexp(1, 40):
             return False
-    channel.row[<int>k.TP_FIRST] = _reciprocal(channel) * (1 - ldexp(1, -22))
-    channel.row[<int>k.TP_SECOND] = _reciprocal(channel) * (1 + ldexp(1, -22))
+    channel.row[<int>k.TP_FIRST] = ldexp(_reciprocal(channel), 16)
+    channel.row[<int>k.TP_SECOND] = ldexp(channel.row[<int>k.TP_ZERO_POINT] + 0.5, 16) + <int>k.TP_MARGIN
     return True
 
 
 cdef bint _fit(int shortcut, Channel* channel) noexcept:
     cdef uint8_t[4 * VALUES] expected
     cdef float[VALUES] y
-    if shortcut == k.TP_BRACKET:
-        return _fit_bracket(channel)
+    if shortcut == k.TP_FIXED_POINT:
+        return _fit_fixed_point(channel)
     _all_values(y, channel, channel.options, channel.target >= k.TP_INT4)
     _finish(expected, y, channel)
     return _fit_affine(channel, expected) if shortcut == k.TP_AFFINE else _fit_split_reciprocal(channel, expected)
@@ -128,7 +130,7 @@ cdef list _worth_trying(const Channel* channel, bint many_elements):
     worth = {
         k.TP_AFFINE: triable and (integer or floating) and not (divides and channel.target == k.TP_FLOAT32),
         k.TP_SPLIT_RECIPROCAL: triable and floating and divides,
-        k.TP_BRACKET: integer and divides,
+        k.TP_FIXED_POINT: integer and divides,
     }
     return [shortcut for shortcut in worth if worth[shortcut]]
 

@@ -87,6 +87,16 @@ def test_ties_and_their_neighbours(tier, scale, name):
         check_pack(x, name, dtype, scale=scale, zero_point=zero_point)
 
 
+@pytest.mark.parametrize(("dtype", "zero_point"), [(INT8, -128), (INT8, 127), (UINT8, 0), (UINT8, 255)], ids=str)
+def test_near_ties_alone_in_their_blocks(tier, dtype, zero_point, rng):
+    """One doubtful value sends its whole block to the division, which would hide a shortcut's errors beside it."""
+    for std, scale in rng.uniform(0.01, 3, (2, 2)).astype(np.float32):
+        ties = (np.arange(-256, 256, dtype=np.float32) + np.float32(0.5)) * scale * std
+        x = np.zeros((512, 25, 64), np.float32)
+        x[..., 37] = (ties.view(np.int32)[:, None] + np.arange(-12, 13, dtype=np.int32)).view(np.float32)
+        check_pack(x, "LINEAR", dtype, std=std, scale=scale, zero_point=zero_point)
+
+
 @pytest.mark.parametrize("target", [INT8, UINT8, INT16, UINT16, INT32, np.dtype("i8"), INT4, FP8, FP4], ids=str)
 @pytest.mark.parametrize("scale", [1, 0.03, 1e-44, 3e38])
 def test_saturation_nan_and_subnormals(tier, target, scale, rng):

@@ -11,14 +11,6 @@ constexpr int row_bit(tp_row row) { return 1 << row; }
 constexpr int kDequantizing = row_bit(TP_SOURCE_ZERO_POINT) | row_bit(TP_SOURCE_SCALE);
 constexpr int kShortcutRows = row_bit(TP_FIRST) | row_bit(TP_SECOND);
 
-// Option values that are the same for a whole block. Loading them anew costs less than the registers would.
-struct Uniform {
-  const Byte* first;
-  Index row_bytes;
-
-  TP_INLINE Floats operator()(tp_row r, int) const { return Floats::all(load_scalar<float>(first + r * row_bytes)); }
-};
-
 // The steps of `Rows` that are present. One test keeps the loops of a shortcut straight where none is.
 template <int Rows = kDequantizing | row_bit(TP_MEAN), class Values>
 TP_INLINE void before_dividing(FloatBlock& x, int options, const Values& values) {
@@ -92,22 +84,18 @@ struct SplitReciprocal {
   }
 };
 
-struct Bracket {
+struct FixedPoint {
   static constexpr bool kHasValues = true;
-  static int rows(int options) { return options | row_bit(TP_ZERO_POINT) | kShortcutRows; }
+  static int rows(int options) { return options | kShortcutRows; }
   template <class To, class Load, class Values>
   static TP_INLINE void convert(Byte* to, Load load, int options, const Values& values) {
     FloatBlock x;
     TP_EACH_VECTOR x[i] = load(i);
     before_dividing(x, options, values);
-    const Floats rounder = Floats::all(kRounder);
-    Ints q[kBlockVectors], doubt = Ints::all(0);
-    TP_EACH_VECTOR {
-      const Floats low = fused(x[i], values(TP_FIRST, i), rounder), high = fused(x[i], values(TP_SECOND, i), rounder);
-      doubt = doubt | bits_of(high - low);  // NaN, infinity and huge numbers raise it too
-      q[i] = bits_of(low) - bits_of(rounder - values(TP_ZERO_POINT, i));
-    }
-    if (!TP_UNLIKELY(any_bit(doubt))) return To::store(to, q);
+    Ints q[kBlockVectors];
+    TP_EACH_VECTOR q[i] = round_to_ints(fused(x[i], values(TP_FIRST, i), values(TP_SECOND, i)));
+    if (!TP_UNLIKELY(any_fraction_below(q[0], q[1], q[2], q[3], 2 * TP_MARGIN)))
+      return whole_parts_to_bytes<To::kSigned>(q[0], q[1], q[2], q[3]).store(to);
     __asm__("" ::: "memory");  // loading again spares the registers that would keep the block for this rare case
     Rule::convert<To>(to, load, options, values);
   }
@@ -124,7 +112,7 @@ TP_INLINE auto with_math(const tp_table& table, Use use) {
     if (table.shortcut == TP_SPLIT_RECIPROCAL) return use(SplitReciprocal());
   }
   if constexpr (To::kInteger) {
-    if (table.shortcut == TP_BRACKET) return use(Bracket());
+    if (table.shortcut == TP_FIXED_POINT) return use(FixedPoint());
   }
   return use(Rule());
 }

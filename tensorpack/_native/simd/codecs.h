@@ -80,16 +80,13 @@ struct Float8 {
 template <bool Signed>
 struct Integer8 {
   static constexpr int kSize = 1;
-  static constexpr bool kInteger = true;
+  static constexpr bool kInteger = true, kSigned = Signed;
   static TP_INLINE Floats load(const Byte* from) {
     return to_floats(Signed ? Ints::load_i8(from) : Ints::load_u8(from));
   }
-  static TP_INLINE void store(Byte* to, const Ints (&q)[kBlockVectors]) {
-    narrow_to_bytes<Signed>(q[0], q[1], q[2], q[3]).store(to);
-  }
   static TP_INLINE void store(Byte* to, const FloatBlock& x) {
     const Ints q[] = {round_to_ints(x[0]), round_to_ints(x[1]), round_to_ints(x[2]), round_to_ints(x[3])};
-    store(to, q);
+    narrow_to_bytes<Signed>(q[0], q[1], q[2], q[3]).store(to);
   }
 };
 

@@ -32,13 +32,17 @@ struct Runs {
 };
 
 // The option values of each block, as a run goes from its `start` by `advance` and `to_last`.
-struct PerRun : Uniform {
+
+// Loading the same values anew for each block costs less than the registers that would keep them.
+struct Uniform {
   const Byte* next;
-  Index step;
+  Index step, row_bytes;
+  const Byte* first = nullptr;
 
   TP_INLINE void start() { first = next, next += step; }
   TP_INLINE void advance() {}
   TP_INLINE void to_last() {}
+  TP_INLINE Floats operator()(tp_row r, int) const { return Floats::all(load_scalar<float>(first + r * row_bytes)); }
 };
 
 struct Periodic {
@@ -61,7 +65,8 @@ TP_INLINE void convert_runs(Byte* to, const Byte* from, const tp_loop runs, Inde
   // Runs that lie close together are one stream. After the last of others comes, most likely, the first one's
   // continuation in the next tile.
   const bool one_stream = runs.times == 1 || (0 < apart && apart < kAhead);
-  const Index next = one_stream ? kAhead : apart, after_last = one_stream ? kAhead : count * kWider - (runs.times - 1) * apart;
+  const Index next = one_stream ? kAhead : apart;
+  const Index after_last = one_stream ? kAhead : count * kWider - (runs.times - 1) * apart;
   for (Index left = runs.times; left; --left, to += runs.target, from += runs.source) {
     const Index ahead = left > 1 ? next : after_last;
     const Byte* in = from;
@@ -72,17 +77,22 @@ TP_INLINE void convert_runs(Byte* to, const Byte* from, const tp_loop runs, Inde
       prefetch((To::kSize > From::kSize ? out : in) + ahead, kBlockSize * kWider);
       const auto load = [in](int i) TP_INLINE_LAMBDA { return From::load(in + i * kFloats * From::kSize); };
       Math::template convert<To>(out, load, options, values);
-      if (!TP_UNLIKELY(--remaining <= 1)) in += kBlockSize * From::kSize, out += kBlockSize * To::kSize, values.advance();
-      else if (remaining) in = from + last * From::kSize, out = to + last * To::kSize, values.to_last();
-      else break;
+      if (!TP_UNLIKELY(--remaining <= 1)) {
+        in += kBlockSize * From::kSize, out += kBlockSize * To::kSize;
+        values.advance();
+      } else {
+        if (!remaining) break;
+        in = from + last * From::kSize, out = to + last * To::kSize;
+        values.to_last();
+      }
     }
   }
 }
 
 template <class From, class To, class Math>
 void convert_uniform(const Runs& runs, Byte* target, const Byte* source, const Byte* values, tp_table table) {
-  const PerRun per_run = {{values, table.row_bytes}, values, runs.loop.second};
-  convert_runs<From, To, Math>(target, source, runs.loop, runs.count, table.options, per_run);
+  const Uniform uniform = {values, runs.loop.second, table.row_bytes};
+  convert_runs<From, To, Math>(target, source, runs.loop, runs.count, table.options, uniform);
 }
 
 template <class From, class To, class Math>

@@ -14,13 +14,16 @@ constexpr int kChannelsPerLane = 4, kBlockPixels = kBlockSize / kChannelsPerLane
 struct PerPixel {
   Floats row[TP_ROWS];
 
-  PerPixel(const Byte* first, const tp_loop& channels, Index row_bytes) {
-    for (int r = 0; r < TP_ROWS; ++r) {
+  static float for_padding(int row, tp_table table) {
+    if (row == TP_SECOND && table.shortcut == TP_FIXED_POINT) return 1 << 15;  // a half, which raises no doubt
+    return row == TP_SOURCE_SCALE || row == TP_STD || row == TP_SCALE;
+  }
+  PerPixel(const Byte* first, const tp_loop& channels, tp_table table) {
+    for (int r = 0; r < TP_ROWS; ++r, first += table.row_bytes) {
       float lanes[kFloats];
       for (int i = 0; i < kFloats; ++i) {
-        const Index channel = i % kChannelsPerLane;
-        lanes[i] = channel < channels.times ? load_scalar<float>(first + r * row_bytes + channel * channels.second)
-                                            : float(r == TP_SOURCE_SCALE || r == TP_STD || r == TP_SCALE);
+        const Index c = i % kChannelsPerLane;
+        lanes[i] = c < channels.times ? load_scalar<float>(first + c * channels.second) : for_padding(r, table);
       }
       row[r] = Floats::load(lanes);
     }
@@ -95,7 +98,7 @@ void convert_pixels(const tp_box* box, Byte* target, const Byte* source, const B
   const Index spare = kLane - Footprint(box->inner, pixels.source, kChannelsPerLane, 1).size;
   const PixelReader ahead(*box, 0), behind(*box, spare);
   const Index safe = (pixels.times - (spare + pixels.source - 1) / pixels.source) / kBlockPixels;
-  const PerPixel per_pixel(values, box->inner, table.row_bytes);
+  const PerPixel per_pixel(values, box->inner, table);
   for (Index o = 0; o < outer.times; ++o, target += outer.target, source += outer.source) {
     (uintptr_t(target) % kLane ? blocks : aligned)(target, source, safe, ahead, table.options, per_pixel);
     const Index rest = (pixels.times + kBlockPixels - 1) / kBlockPixels - safe;

@@ -9,23 +9,34 @@ namespace {
 
 constexpr int kPixelsPerLane = 4, kMostPlanes = 4;
 
+// All that one plane needs, in one place, so that the loop over planes has a single pointer.
+struct PlaneRecipe {
+  LaneTable widen;
+  float values[TP_ROWS];
+
+  TP_INLINE Floats operator()(tp_row r, int) const { return Floats::all(values[r]); }
+};
+
 // A lane's load starts `early` bytes before its pixels.
 struct PlanePicker {
-  LaneTable widen[kMostPlanes];
+  PlaneRecipe planes[kMostPlanes];
   Index offset;
 
-  PlanePicker(const tp_box& box, Index early) : offset(Footprint(box.inner, 0, 1, 1).low - early) {
-    for (Index c = 0; c < box.inner.times; ++c)
+  TP_NOINLINE PlanePicker(const tp_box& box, Index early, const Byte* values, Index row_bytes)
+      : offset(Footprint(box.inner, 0, 1, 1).low - early) {
+    for (Index c = 0; c < box.inner.times; ++c, values += box.inner.second) {
       for (int pixel = 0; pixel < kPixelsPerLane; ++pixel)
-        widen[c].set(4 * pixel, pixel * box.middle.source + c * box.inner.source - offset, 1);
+        planes[c].widen.set(4 * pixel, pixel * box.middle.source + c * box.inner.source - offset, 1);
+      for (int r = 0; r < TP_ROWS; ++r) planes[c].values[r] = load_scalar<float>(values + r * row_bytes);
+    }
   }
 };
 
 template <class To, class Math>
 TP_NOINLINE void convert_to_planes(const tp_box& box, Byte* target, const Byte* from, Index blocks,
-                                   const PlanePicker& picker, const Byte* values, tp_table table) {
-  const tp_loop planes = box.inner;
-  const Index lane_step = kPixelsPerLane * box.middle.source;
+                                   const PlanePicker& picker, int options) {
+  const PlaneRecipe* const end = picker.planes + box.inner.times;
+  const Index lane_step = kPixelsPerLane * box.middle.source, plane_step = box.inner.target;
   for (from += picker.offset; blocks; --blocks, target += kBlockSize * To::kSize) {
     Bytes pixels[kBlockVectors];
     TP_EACH_VECTOR {
@@ -34,12 +45,10 @@ TP_NOINLINE void convert_to_planes(const tp_box& box, Byte* target, const Byte* 
       keep_running(from);
     }
     Byte* to = target;
-    Uniform per_plane = {values, table.row_bytes};
-    _Pragma("GCC unroll 1") for (const LaneTable* lane = picker.widen; lane < picker.widen + planes.times; ++lane) {
-      const Bytes widen = lane->in_every_lane<Bytes>();
+    _Pragma("GCC unroll 1") for (const PlaneRecipe* plane = picker.planes; plane < end; ++plane, to += plane_step) {
+      const Bytes widen = plane->widen.in_every_lane<Bytes>();
       const auto load = [&](int i) TP_INLINE_LAMBDA { return to_floats(as_ints(shuffle(pixels[i], widen))); };
-      Math::template convert<To>(to, load, table.options, per_plane);
-      to += planes.target, per_plane.first += planes.second;
+      Math::template convert<To>(to, load, options, *plane);
     }
   }
 }
@@ -48,14 +57,15 @@ TP_NOINLINE void convert_to_planes(const tp_box& box, Byte* target, const Byte* 
 template <class To>
 void convert_planes(const tp_box* box, Byte* target, const Byte* source, const Byte* values, Byte* header) {
   const tp_table table = load_scalar<tp_table>(header);
-  const auto blocks = with_math<Integer8<false>, To>(table, [](auto math) { return convert_to_planes<To, decltype(math)>; });
+  const auto blocks =
+      with_math<Integer8<false>, To>(table, [](auto math) { return convert_to_planes<To, decltype(math)>; });
   const tp_loop outer = box->outer, pixels = box->middle;
   const Index spare = kLane - Footprint(box->inner, pixels.source, kPixelsPerLane, 1).size;
-  const PlanePicker ahead(*box, 0), behind(*box, spare);
+  const PlanePicker ahead(*box, 0, values, table.row_bytes), behind(*box, spare, values, table.row_bytes);
   const Index safe = pixels.times - (spare + pixels.source - 1) / pixels.source, last = pixels.times - kBlockSize;
   for (Index o = 0; o < outer.times; ++o, target += outer.target, source += outer.source) {
     const auto run = [&](Index first, Index count, const PlanePicker& picker) {
-      blocks(*box, target + first * To::kSize, source + first * pixels.source, count, picker, values, table);
+      blocks(*box, target + first * To::kSize, source + first * pixels.source, count, picker, table.options);
     };
     // Stores that straddle two vectors' places take twice as long.
     const Index skew = pixels.times >= 8 * kBlockSize ? -uintptr_t(target) % Bytes::kSize / To::kSize : 0;

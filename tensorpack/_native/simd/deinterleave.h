@@ -113,7 +113,8 @@ void deinterleave(const tp_box* box, Byte* target, const Byte* source, const Byt
   const bool is_long = pixels >= 16 * kBlock;
   const Index ahead = is_long || magnitude(outer.source) <= kAhead / 4 ? kAhead : 4 * outer.source;
   const Index reach = greater<Index>((pixels - kBlock) * step, 0) + way.reach;
-  for (Index left = outer.times, runs; left; left -= runs, target += runs * outer.target, source += runs * outer.source) {
+  Index left = outer.times, runs;
+  for (; left; left -= runs, target += runs * outer.target, source += runs * outer.source) {
     runs = is_long ? 0 : turns_within(limit - source - reach, outer.source, left);
     if (runs) {
       const Leg each_run(runs, 1, outer.target, outer.source);

@@ -35,8 +35,9 @@ enum tp_row {
   TP_SOURCE_ZERO_POINT, TP_SOURCE_SCALE, TP_MEAN, TP_STD, TP_SCALE, TP_ZERO_POINT, TP_FIRST, TP_SECOND, TP_ROWS,
 };
 
-// Ways around the division that give the rule's very bits. shortcuts.pyx says why.
-enum tp_shortcut { TP_NO_SHORTCUT, TP_AFFINE, TP_SPLIT_RECIPROCAL, TP_BRACKET };
+// Ways around the division that give the rule's very bits. table.pyx says why.
+enum tp_shortcut { TP_NO_SHORTCUT, TP_AFFINE, TP_SPLIT_RECIPROCAL, TP_FIXED_POINT };
+enum { TP_MARGIN = 5 };  // of TP_FIXED_POINT, in 65536ths
 
 struct tp_table {
   int32_t options;  // bit r is set if row r's option is present

@@ -176,9 +176,14 @@ TP_INLINE Ints bits_of(Floats a) { return {_mm256_castps_si256(a.raw)}; }
 TP_INLINE Floats from_bits(Ints a) { return {_mm256_castsi256_ps(a.raw)}; }
 
 TP_INLINE Floats to_floats(Ints a) { return {_mm256_cvtepi32_ps(a.raw)}; }
-// Ties go to even. Both need a value that fits.
+// Ties go to even. NaN gives 0 or the least integer; a value that does not fit, the nearest or the least.
 TP_INLINE Ints round_to_ints(Floats a) { return {_mm256_cvtps_epi32(a.raw)}; }
 TP_INLINE Ints truncate_to_ints(Floats a) { return {_mm256_cvttps_epi32(a.raw)}; }
+
+// Packing works lane by lane, which leaves four vectors' bytes out of order.
+TP_INLINE Bytes from_packed_lanes(__m256i packed) {
+  return {_mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+}
 
 // Narrowing saturates, and keeps the order of the numbers.
 TP_INLINE Bytes narrow_to_u16(Ints a, Ints b) {
@@ -187,8 +192,20 @@ TP_INLINE Bytes narrow_to_u16(Ints a, Ints b) {
 template <bool Signed>
 TP_INLINE Bytes narrow_to_bytes(Ints a, Ints b, Ints c, Ints d) {
   const __m256i low = _mm256_packs_epi32(a.raw, b.raw), high = _mm256_packs_epi32(c.raw, d.raw);
-  const __m256i packed = Signed ? _mm256_packs_epi16(low, high) : _mm256_packus_epi16(low, high);
-  return {_mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+  return from_packed_lanes(Signed ? _mm256_packs_epi16(low, high) : _mm256_packus_epi16(low, high));
+}
+
+// Numbers with 16 bits of fraction: whether any fraction is below `limit`, and their whole parts, narrowed.
+TP_INLINE bool any_fraction_below(Ints a, Ints b, Ints c, Ints d, uint16_t limit) {
+  const __m256i least = _mm256_min_epu16(_mm256_min_epu16(a.raw, b.raw), _mm256_min_epu16(c.raw, d.raw));
+  return any_bit({_mm256_subs_epu16(Ints::all(limit).raw, least)});
+}
+template <bool Signed>
+TP_INLINE Bytes whole_parts_to_bytes(Ints a, Ints b, Ints c, Ints d) {
+  const auto narrowed = [](Ints x, Ints y) TP_INLINE_LAMBDA {
+    return _mm256_srli_epi16(Signed ? _mm256_packs_epi16(x.raw, y.raw) : _mm256_packus_epi16(x.raw, y.raw), 8);
+  };
+  return from_packed_lanes(_mm256_packus_epi16(narrowed(a, b), narrowed(c, d)));
 }
 
 // Products of 16-bit numbers, added two by two.

@@ -118,14 +118,29 @@ TP_INLINE Floats to_floats(Ints a) { return {_mm512_cvtepi32_ps(a.raw)}; }
 TP_INLINE Ints round_to_ints(Floats a) { return {_mm512_cvtps_epi32(a.raw)}; }
 TP_INLINE Ints truncate_to_ints(Floats a) { return {_mm512_cvttps_epi32(a.raw)}; }
 
+TP_INLINE Bytes from_packed_lanes(__m512i packed) {
+  return {_mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), packed)};
+}
+
 TP_INLINE Bytes narrow_to_u16(Ints a, Ints b) {
   return {_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), _mm512_packus_epi32(a.raw, b.raw))};
 }
 template <bool Signed>
 TP_INLINE Bytes narrow_to_bytes(Ints a, Ints b, Ints c, Ints d) {
   const __m512i low = _mm512_packs_epi32(a.raw, b.raw), high = _mm512_packs_epi32(c.raw, d.raw);
-  const __m512i packed = Signed ? _mm512_packs_epi16(low, high) : _mm512_packus_epi16(low, high);
-  return {_mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), packed)};
+  return from_packed_lanes(Signed ? _mm512_packs_epi16(low, high) : _mm512_packus_epi16(low, high));
+}
+
+TP_INLINE bool any_fraction_below(Ints a, Ints b, Ints c, Ints d, uint16_t limit) {
+  const __m512i least = _mm512_min_epu16(_mm512_min_epu16(a.raw, b.raw), _mm512_min_epu16(c.raw, d.raw));
+  return any_bit({_mm512_subs_epu16(Ints::all(limit).raw, least)});
+}
+template <bool Signed>
+TP_INLINE Bytes whole_parts_to_bytes(Ints a, Ints b, Ints c, Ints d) {
+  const auto narrowed = [](Ints x, Ints y) TP_INLINE_LAMBDA {
+    return _mm512_srli_epi16(Signed ? _mm512_packs_epi16(x.raw, y.raw) : _mm512_packus_epi16(x.raw, y.raw), 8);
+  };
+  return from_packed_lanes(_mm512_packus_epi16(narrowed(a, b), narrowed(c, d)));
 }
 
 TP_INLINE Ints dot_pairs(Bytes a, Ints b) { return {_mm512_madd_epi16(a.raw, b.raw)}; }

@@ -160,6 +160,17 @@ TP_INLINE Bytes narrow_to_bytes(Ints a, Ints b, Ints c, Ints d) {
   return {Signed ? (uint8x16_t)vqmovn_high_s16(vqmovn_s16(low), high) : vqmovun_high_s16(vqmovun_s16(low), high)};
 }
 
+TP_INLINE bool any_fraction_below(Ints a, Ints b, Ints c, Ints d, uint16_t limit) {
+  const uint16x8_t low = vuzp1q_u16((uint16x8_t)a.raw, (uint16x8_t)b.raw);
+  return vminvq_u16(vminq_u16(low, vuzp1q_u16((uint16x8_t)c.raw, (uint16x8_t)d.raw))) < limit;
+}
+template <bool Signed>
+TP_INLINE Bytes whole_parts_to_bytes(Ints a, Ints b, Ints c, Ints d) {
+  const int16x8_t low = vuzp2q_s16((int16x8_t)a.raw, (int16x8_t)b.raw);
+  const int16x8_t high = vuzp2q_s16((int16x8_t)c.raw, (int16x8_t)d.raw);
+  return {Signed ? (uint8x16_t)vqmovn_high_s16(vqmovn_s16(low), high) : vqmovun_high_s16(vqmovun_s16(low), high)};
+}
+
 struct BytePairs {
   int16x8_t first, second;
 
