@@ -94,9 +94,8 @@ class Tile:
     """Collects the steps of one tile."""
 
     def __init__(self, scratch: Scratch, constants: Constants) -> None:
-        self.scratch, self.constants = scratch, constants
+        self.scratch, self.constants = scratch.emptied(), constants
         self.steps: list[Step] = []
-        scratch.used = 0
 
     def planes(self, shape: Shape) -> View:
         """Room for bytes, with each channel a plane."""

@@ -14,12 +14,10 @@ from .simplify import Gap, Space, absorb_gaps, simplify
 from .stages import Stage
 from .views import View, strided_view, with_end
 
-# A lone kernel blocks for the caches by itself, so its tile is only a share of work for a thread. Steps that share
-# lines, or pass data through scratch, need theirs to stay in the first cache.
-LONE_TILE_BYTES = 256 << 10
-SHARED_TILE_BYTES = 16 << 10
-STAGED_TILE_BYTES = 16 << 10
-STAGED_RUN_BYTES = 3 << 10  # beyond this, a smaller tile wins: its steps overlap in time
+LONE_TILE_BYTES = 256 << 10  # a lone kernel blocks for the caches by itself, so this is only a thread's share of work
+SHARED_TILE_BYTES = 16 << 10  # steps that share lines, or only move data through scratch, stay in the first cache
+STAGED_TILE_BYTES = 64 << 10  # of the narrower type: long runs of the wider one matter more than the first cache
+STAGED_RUN_BYTES = 6 << 10  # beyond this, a smaller tile wins: its steps overlap in time
 BULK_TILE_BYTES = 128 << 10  # two of these fit the second cache
 STREAMING_FROM = 16 << 20  # bytes read and written, from which the target would not stay in the last cache anyway
 _WIDEST_PIXEL = 512  # bytes; the parts of a wider one have most of their lines to themselves
@@ -30,8 +28,8 @@ def single(steps: Sequence[Step]) -> Sweep:
     return Sweep((), (), (tuple(steps),))
 
 
-def _is_lone(sweep: Sweep) -> bool:
-    return all(len(steps) == 1 and steps[0].operands[0].memory is not Memory.SCRATCH for steps in sweep.variants)
+def _uses_scratch(sweep: Sweep) -> bool:
+    return any(step.operands[0].memory is Memory.SCRATCH for steps in sweep.variants for step in steps)
 
 
 def _share_lines(steps: Sequence[Step]) -> bool:
@@ -43,33 +41,43 @@ def _share_lines(steps: Sequence[Step]) -> bool:
     return False
 
 
+def _direct(space: Space, stages: Sequence[Stage], scratch: Scratch, tile_bytes: int) -> Sweep:
+    tile = tiles.choose_tile(space, tile_bytes // max(view.itemsize for view in space.views[:2]))
+    return tiles.sweep(space, tile, lambda one: route_steps(DIRECT, stages, one, scratch))
+
+
+def _routed(space: Space, stages: Sequence[Stage], scratch: Scratch, tile: tuple[int, ...]) -> Sweep:
+    return tiles.sweep(space, tile, lambda one: route_steps(best_route(stages, one), stages, one, scratch.emptied()))
+
+
+def _moved(space: Space, scratch: Scratch, cost: int) -> Sweep:
+    itemsize = space.views[0].itemsize
+    moves = _direct(space, (), scratch, LONE_TILE_BYTES)
+    if cost >= STREAMING_FROM and not all(map(streams_well, moves.variants[0])):
+        gather = not all(map(reads_in_order, moves.variants[0]))
+        tile = tiles.choose_tile(space, BULK_TILE_BYTES // itemsize)
+        return tiles.sweep(space, tile, lambda one: bulk_steps(one, scratch.emptied(), gather))
+    if any(map(_share_lines, moves.variants)):
+        moves = _direct(space, (), scratch, SHARED_TILE_BYTES)
+    if not is_slow(moves.variants[0]):
+        return moves
+    data = space._replace(views=tuple(view.without_padding() for view in space.views))  # padding takes no scratch
+    routed = _routed(space, (), scratch, tiles.choose_tile(data, SHARED_TILE_BYTES // itemsize, STAGED_RUN_BYTES // 2))
+    return routed if _uses_scratch(routed) else moves
+
+
+def _converted(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Sweep:
+    narrow, wide = sorted(view.itemsize for view in space.views[:2])
+    elements = min(STAGED_TILE_BYTES // narrow, LONE_TILE_BYTES // wide) // len(stages)
+    routed = _routed(space, stages, scratch, tiles.choose_tile(space, elements, STAGED_RUN_BYTES))
+    if not routed.grid or _uses_scratch(routed):
+        return routed
+    is_lone = all(len(steps) == 1 for steps in routed.variants)
+    return _direct(space, stages, scratch, LONE_TILE_BYTES if is_lone else STAGED_TILE_BYTES)
+
+
 def _tiled(space: Space, stages: Sequence[Stage], scratch: Scratch, cost: int) -> Sweep:
-    sizes = [space.views[0].itemsize, space.views[1].itemsize]
-
-    def direct(tile_bytes: int) -> Sweep:
-        tile = tiles.choose_tile(space, tile_bytes // max(sizes))
-        return tiles.sweep(space, tile, lambda one: route_steps(DIRECT, stages, one, scratch))
-
-    def best_steps(one: Space) -> list[Step]:
-        scratch.used = 0
-        return route_steps(best_route(stages, one), stages, one, scratch)
-
-    def bulk(one: Space) -> list[Step]:
-        scratch.used = 0
-        return bulk_steps(one, scratch, gather=not all(map(reads_in_order, moves.variants[0])))
-
-    if not stages:
-        moves = direct(LONE_TILE_BYTES)
-        if cost >= STREAMING_FROM and not all(map(streams_well, moves.variants[0])):
-            return tiles.sweep(space, tiles.choose_tile(space, BULK_TILE_BYTES // sizes[0]), bulk)
-        moves = direct(SHARED_TILE_BYTES) if any(map(_share_lines, moves.variants)) else moves
-        if not is_slow(moves.variants[0]):
-            return moves
-    # A conversion may write the target more than once, so its padding must stay in the cache too.
-    counted = space if stages else space._replace(views=tuple(view.without_padding() for view in space.views))
-    tile = tiles.choose_tile(counted, STAGED_TILE_BYTES // min(sizes), STAGED_RUN_BYTES)
-    staged = tiles.sweep(space, tile, best_steps)
-    return direct(LONE_TILE_BYTES) if staged.grid and _is_lone(staged) else staged
+    return _converted(space, stages, scratch) if stages else _moved(space, scratch, cost)
 
 
 def _sweeps(space: Space, stages: Sequence[Stage], scratch: Scratch, cost: int) -> Iterator[Sweep]:

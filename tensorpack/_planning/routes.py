@@ -16,6 +16,7 @@ from .stages import Stage, stage_steps
 from .views import Axis, Digit, View
 
 _SLACK = 64  # behind each scratch tile, so that kernels may load whole vectors
+_CROWDED = 512  # rows this far apart use few sets of the first cache, so they get a line between them
 _MOST_PADDED_BYTES = 384 << 10
 
 
@@ -24,6 +25,11 @@ class Scratch:
 
     def __init__(self) -> None:
         self.used = self.most = 0
+
+    def emptied(self) -> "Scratch":
+        """For the next tile."""
+        self.used = 0
+        return self
 
     def dense(self, shape: Sequence[int], like: Sequence[Axis], itemsize: int) -> View:
         """A dense tile with its elements in the order that `like` has them."""
@@ -39,6 +45,8 @@ class Scratch:
         offset, size = self.used, itemsize
         placed: list[list[Digit]] = [[] for _ in shape]
         for _, position, block, count, backwards in sorted(levels):
+            if size % _CROWDED == 0 and count > 8:
+                size += _SLACK
             placed[position].append(Digit(block, -size if backwards else size))
             offset += (count - 1) * size if backwards else 0
             size *= count
