@@ -178,7 +178,7 @@ cdef void _join_batch(
 
 
 cdef tp_kernel stage_kernel(str name) noexcept:
-    if name == "convert":
+    if name in ("convert", "convert_streaming"):
         return in_batches(_convert_batch, BATCH)
     if name in ("convert_pixels", "convert_pixels_streaming", "convert_planes"):
         return _convert_pixels

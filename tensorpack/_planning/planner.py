@@ -20,6 +20,7 @@ STAGED_TILE_BYTES = 64 << 10  # of the narrower type: long runs of the wider one
 STAGED_RUN_BYTES = 6 << 10  # beyond this, a smaller tile wins: its steps overlap in time
 BULK_TILE_BYTES = 128 << 10  # two of these fit the second cache
 STREAMING_FROM = 16 << 20  # bytes read and written, from which the target would not stay in the last cache anyway
+_CAN_STREAM = ("copy", "transpose", "convert", "convert_pixels")
 _WIDEST_PIXEL = 512  # bytes; the parts of a wider one have most of their lines to themselves
 _LARGEST_BLOCK = 16 << 10  # elements; keeps the scratch of one thread under 1 MiB
 
@@ -110,7 +111,7 @@ def streamed(sweeps: Sequence[Sweep], cost: int) -> tuple[Sweep, ...]:
     """The sweeps, writing past the caches where `cost` bytes would not fit them and the kernel can."""
 
     def step_for(step: Step) -> Step:
-        streams = step.kernel in ("copy", "transpose", "convert_pixels") and step.operands[0].memory is Memory.TARGET
+        streams = step.kernel in _CAN_STREAM and step.operands[0].memory is Memory.TARGET
         return step._replace(kernel=f"{step.kernel}_streaming") if streams else step
 
     if cost < STREAMING_FROM:

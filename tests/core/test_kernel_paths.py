@@ -157,3 +157,13 @@ def test_byte_pixels_converted_to_planes(tier, dtype, pixel, picked, width, rng)
         out = Guarded(expected, "start", gap)
         assert_same(plan(frame, out=out.array), expected)
         out.assert_nothing_else_written()
+
+
+@pytest.mark.usefixtures("streaming")
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+@pytest.mark.parametrize("width", [520, 523])
+def test_streaming_converted_planes(dtype, width, rng):
+    x = random_bits(rng, (3, 1, width), "uint8")
+    std = np.float32([58.4, 57.1, 255])
+    plan = tp.plan(x, "linear", dtype=dtype, std=std)
+    check_at_every_alignment(plan, x, (x / std[:, None, None]).astype(dtype), "convert_streaming")

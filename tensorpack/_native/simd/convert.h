@@ -55,6 +55,21 @@ struct Periodic {
   TP_INLINE Floats operator()(tp_row r, int i) const { return Floats::load(pattern.row[r] + phase + i * kFloats); }
 };
 
+// Stores a block past the caches, lane by lane. Its place is aligned to a lane.
+template <class To>
+struct Streamed : To {
+  static TP_INLINE void store(Byte* to, const FloatBlock& x) {
+    Byte block[kBlockSize * To::kSize];
+    To::store(block, x);
+    TP_UNROLL for (int i = 0; i < kBlockSize * To::kSize; i += kLane) Bytes16::load(block + i).stream(to + i);
+  }
+};
+
+template <class To>
+constexpr bool kIsStreamed = false;
+template <class To>
+constexpr bool kIsStreamed<Streamed<To>> = true;
+
 // Each run holds at least a block, and its last block overlaps the one before it. The wider side's next run is
 // fetched meanwhile: it is a new stream, which the hardware would notice too late.
 template <class From, class To, class Math, class Values>
@@ -74,7 +89,7 @@ TP_INLINE void convert_runs(Byte* to, const Byte* from, const tp_loop runs, Inde
     values.start();
     for (Index remaining = blocks;;) {
       keep_running(in), keep_running(out);
-      prefetch((To::kSize > From::kSize ? out : in) + ahead, kBlockSize * kWider);
+      if constexpr (!kIsStreamed<To>) prefetch((To::kSize > From::kSize ? out : in) + ahead, kBlockSize * kWider);
       const auto load = [in](int i) TP_INLINE_LAMBDA { return From::load(in + i * kFloats * From::kSize); };
       Math::template convert<To>(out, load, options, values);
       if (!TP_UNLIKELY(--remaining <= 1)) {
@@ -170,6 +185,28 @@ void convert(const tp_box* box, Byte* target, const Byte* source, const Byte* va
 tp_kernel pick_convert(const tp_box& box) {
   return with_codec(box.source_type, [&](auto from) {
     return with_codec(box.target_type, [](auto to) -> tp_kernel { return convert<decltype(from), decltype(to)>; });
+  });
+}
+
+// Long runs of bytes that become wider numbers are nearly all writing. Others gain too little to be worth the code.
+template <class To>
+void convert_streaming(const tp_box* box, Byte* target, const Byte* source, const Byte* values, Byte* header) {
+  using From = Integer8<false>;
+  const tp_table table = load_scalar<tp_table>(header);
+  if ((uintptr_t(target) | box->outer.target | box->middle.target | box->inner.times * To::kSize) % kLane)
+    return convert<From, To>(box, target, source, values, header);
+  const Converter converter =
+      with_math<From, To>(table, [](auto math) { return convert_uniform<From, Streamed<To>, decltype(math)>; });
+  ConvertDriver{converter, From::kSize, To::kSize, table}.run(*box, target, source, values);
+  finish_streaming();
+}
+
+tp_kernel pick_convert_streaming(const tp_box& box) {
+  if (!kCanStream || box.source_type != TP_UINT8 || box.inner.second || box.inner.times < 8 * kBlockSize)
+    return pick_convert(box);
+  return with_codec(box.target_type, [&](auto to) -> tp_kernel {
+    if constexpr (decltype(to)::kSize > 1) return convert_streaming<decltype(to)>;
+    else return pick_convert(box);
   });
 }
 

@@ -28,6 +28,7 @@ tp_kernel find_kernel(const char* name, const tp_box& box) {
       {"deinterleave", pick_deinterleave},
       {"regroup", pick_regroup},
       {"convert", pick_convert},
+      {"convert_streaming", pick_convert_streaming},
       {"convert_pixels", pick_convert_pixels<false>},
       {"convert_pixels_streaming", pick_convert_pixels<true>},
       {"convert_planes", pick_convert_planes},
