@@ -1,7 +1,8 @@
-// The three shapes in which a transpose goes through registers. `rows` are strided in the source and contiguous in
-// the target; `columns` are the other way round. No shuffle crosses a lane: loads or stores place the lanes.
+// The three shapes in which a transpose goes through registers. No shuffle crosses a lane: loads or stores place the
+// lanes.
 #pragma once
 
+#include "plane.h"
 #include "weave.h"
 
 namespace {
@@ -21,8 +22,8 @@ TP_INLINE void put(V vector, Byte* to) {
 // One lane of columns by one vector of rows. The usual shape, since it takes the fewest stores.
 template <class V, int E, Have Rows = Have::kAll, Have Columns = Have::kAll, bool Stream = false>
 struct Tall {
-  static constexpr int kElement = E, kColumns = kLane / E, kRows = V::kSize / E;
-  static constexpr bool kNarrow = Columns != Have::kAll, kStreams = Stream;
+  static constexpr int kColumns = kLane / E, kRows = V::kSize / E;
+  static constexpr BlockShape kShape = {E, kRows, kColumns, Columns != Have::kAll, Stream};
 
   static TP_INLINE Index lanes_with(int row, Index rows) {
     TP_UNROLL for (int lanes = V::kLanes; lanes; --lanes)
@@ -55,8 +56,8 @@ struct Tall {
 // One vector of columns by one lane of rows. It reads fewer rows at once, and wastes nothing on an odd lane.
 template <int E, Have Rows = Have::kAll>
 struct Flat {
-  static constexpr int kElement = E, kColumns = Bytes::kSize / E, kRows = kLane / E;
-  static constexpr bool kNarrow = false, kStreams = false;
+  static constexpr int kColumns = Bytes::kSize / E, kRows = kLane / E;
+  static constexpr BlockShape kShape = {E, kRows, kColumns, false, false};
 
   static TP_INLINE void run(Byte* to, Index to_step, const Byte* from, Index from_step, Index rows, Index) {
     Bytes woven[kRows];
@@ -79,8 +80,8 @@ struct Flat {
 // Tall blocks side by side, so that each line of the target is written in one go.
 template <int E, bool Stream>
 struct WholeLines {
-  static constexpr int kElement = E, kColumns = kLane / E, kRows = kCacheLine / E, kParts = kCacheLine / Bytes::kSize;
-  static constexpr bool kNarrow = false, kStreams = Stream;
+  static constexpr int kColumns = kLane / E, kRows = kCacheLine / E, kParts = kCacheLine / Bytes::kSize;
+  static constexpr BlockShape kShape = {E, kRows, kColumns, false, Stream};
 
   static TP_INLINE void run(Byte* to, Index to_step, const Byte* from, Index from_step, Index, Index) {
     Bytes woven[kParts][kColumns];

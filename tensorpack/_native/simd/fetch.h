@@ -11,10 +11,7 @@ struct Fetch {
   Index start = 0, step = 0, more = 0, blocks = 0, jump = 0;
 };
 
-template <class Block>
-constexpr Index kLinesOf = Block::kRows * Block::kColumns * Block::kElement / kCacheLine;
-
-template <class Block, bool Narrow>
+template <Index Lines, bool Narrow>
 struct Fetcher {
   const Fetch& fetch;
   const Byte* ahead;
@@ -23,7 +20,7 @@ struct Fetcher {
   TP_INLINE Fetcher(const Fetch& fetch, const Byte* from) : fetch(fetch), ahead(from + fetch.start) {}
   TP_INLINE void operator()() {
     if (!step) return;
-    TP_UNROLL for (Index line = 0; line < kLinesOf<Block>; ++line, ahead += step) {
+    TP_UNROLL for (Index line = 0; line < Lines; ++line, ahead += step) {
       keep_running(ahead);
       __builtin_prefetch(ahead);
     }
@@ -35,25 +32,22 @@ struct Fetcher {
 constexpr Index kMostStreams = 16;  // that the hardware follows by itself
 
 // `group` of the plane's `rows` go across all columns at once.
-template <class Block>
-TP_INLINE Fetch fetch_source(const Plane& plane, Index rows, Index group) {
-  constexpr Index kLines = kLinesOf<Block>;
-  const Index row_bytes = plane.columns * Block::kElement, step = plane.from_step;
+TP_INLINE Fetch fetch_source(const Plane& plane, const BlockShape& block, Index rows, Index group) {
+  const Index row_bytes = plane.columns * block.element, step = plane.from_step, lines = block.lines();
   if (plane.copies > 1 || step <= 0) return {};
   // Short rows that follow each other are one stream, which loads that hop between them hide.
-  if (Block::kNarrow && step <= kCacheLine) return {2 * kAhead, kCacheLine, Block::kRows * step - kLines * kCacheLine};
-  if (Block::kNarrow) return {};
+  if (block.narrow && step <= kCacheLine) return {2 * kAhead, kCacheLine, block.rows * step - lines * kCacheLine};
+  if (block.narrow) return {};
   if (step == row_bytes && step <= 1024 && rows > group) return {greater(group * step, kAhead), kCacheLine};
-  if (lesser(group, rows) > kMostStreams && row_bytes >= 4 * kCacheLine && group % kLines == 0)
-    return {2 * kCacheLine, step, 0, group / kLines, kCacheLine - group * step};
+  if (lesser(group, rows) > kMostStreams && row_bytes >= 4 * kCacheLine && lines && group % lines == 0)
+    return {2 * kCacheLine, step, 0, group / lines, kCacheLine - group * step};
   return {};
 }
 
 // A group that gives one line to each of many target rows fetches their lines for the group after the next.
-template <class Block>
-TP_INLINE Fetch fetch_target(const Plane& plane, Index rows, Index group) {
-  const bool scatters = group * Block::kElement == kCacheLine && rows > group && plane.columns > 2 * kMostStreams;
-  if (Block::kStreams || plane.copies > 1 || !scatters || collides(plane.to_step)) return {};
+TP_INLINE Fetch fetch_target(const Plane& plane, const BlockShape& block, Index rows, Index group) {
+  const bool scatters = group * block.element == kCacheLine && rows > group && plane.columns > 2 * kMostStreams;
+  if (block.streams || plane.copies > 1 || !scatters || collides(plane.to_step)) return {};
   return {2 * kCacheLine, plane.to_step, 0, PTRDIFF_MAX};
 }
 

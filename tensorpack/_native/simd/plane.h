@@ -19,4 +19,12 @@ struct Plane {
   Index copies = 1, copy_to = 0, copy_from = 0;  // further planes
 };
 
+// The part of a plane that goes through the registers at once. A narrow block uses fewer columns than it loads.
+struct BlockShape {
+  Index element, rows, columns;
+  bool narrow, streams;
+
+  constexpr Index lines() const { return rows * columns * element / kCacheLine; }
+};
+
 }  // namespace

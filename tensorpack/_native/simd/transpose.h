@@ -1,6 +1,5 @@
-// Transposes. The inner loop's `rows` are strided in the source and contiguous in the target, where padding follows
-// them as rows of zeros; the middle loop's `columns` are the other way round. This file picks the shape of block and
-// the order of the walk, for the caches.
+// Transposes the inner loop's rows and the middle loop's columns. In the target, padding follows the rows as rows of
+// zeros. This file picks the shape of block and the order of the walk, for the caches.
 #pragma once
 
 #include "copy.h"

@@ -29,7 +29,7 @@ struct LaneTable {
   Byte from[kLane];
 
   LaneTable() { memset(from, 0x80, kLane); }
-  void set(Index to, Index source, Index bytes) {
+  TP_NOINLINE void set(Index to, Index source, Index bytes) {
     for (Index i = 0; i < bytes; ++i) from[size_t(to + i) % kLane] = Byte(source + i);
   }
   template <class V>
