@@ -161,7 +161,7 @@ def main() -> None:
             row["tenfold"] = measure(replace(case, shape=shape))["tensorpack"]
             line += f"{row['tenfold']:9.2f}"
         print(line, flush=True)
-        if arguments.case:
+        if arguments.case and not (case.cropped and case.verb == "unpack"):  # a Plan cannot write to a crop
             print(Workload(case).plan().explain())
         rows.append(row)
     if not rows:

@@ -94,11 +94,11 @@ def _deinterleave(box: Box, element: int) -> Match:
         narrow = max(span, channels.times * element) <= abs(pixels.source) <= LANE
         if narrow or (channels.times in _ROTATABLE and channels.times * element == span == pixels.source):
             return box, channels, pixels
-    return None
+    return (box, ONCE, pixels) if element < abs(pixels.source) <= LANE else None  # one channel alone
 
 
 def _regroup_elements(box: Box, element: int) -> Match:
-    """Reversed, repeated or thinned elements, and pixels that lose their padding."""
+    """Reversed or repeated elements, and pixels that lose their padding."""
     pixels = _channels(box, element)
     if pixels is ONCE or box.padding or pixels.times * element < LANE:
         return None
