@@ -3,6 +3,8 @@
 from collections.abc import Hashable
 from typing import Any, TypeVar
 
+from ._native.fingerprint import forget_keys
+
 Value = TypeVar("Value")
 
 MOST_JOBS = 256
@@ -22,3 +24,4 @@ def remember(cache: dict[Hashable, Value], key: Hashable | None, value: Value, m
 
 def clear() -> None:
     jobs.clear()
+    forget_keys()

@@ -159,3 +159,7 @@ def fingerprint(array, *values):
         if raw.size() <= MAX_RECENT_BYTES:
             _recent[slot] = key
     return key
+
+
+def forget_keys():
+    _recent[:] = [None] * RECENT
