@@ -44,6 +44,7 @@ struct Bytes16 {
   static TP_INLINE Bytes16 repeat_lane(const void* from) { return load(from); }
   TP_INLINE Bytes16 lane(int) const { return *this; }
   TP_INLINE void store(void* to) const { vst1q_u8((Byte*)to, raw); }
+  TP_INLINE void stream(void* to) const { store(to); }  // never picked: see kCanStream
   template <int K>
   static TP_INLINE void store_by_lane(Byte* to, const Bytes16 (&v)[K]) {
     TP_UNROLL for (int i = 0; i < K; ++i) v[i].store(to + i * kSize);
