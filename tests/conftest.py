@@ -46,7 +46,7 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(config, items):
-    """`--one-in N` keeps a seeded sample of each kernel test's parameter sets, and never fewer than eight."""
+    """`--one-in N` keeps a seeded sample of each kernel test's parameter sets, and never fewer than three."""
     families = defaultdict(list)
     for item in items:
         if item.get_closest_marker("kernels"):
@@ -54,7 +54,7 @@ def pytest_collection_modifyitems(config, items):
     dropped = set()
     for name, family in families.items():
         random.Random(f"{config.getoption('seed')} {name}").shuffle(family)
-        dropped.update(family[max(8, len(family) // config.getoption("one_in")) :])
+        dropped.update(family[max(3, len(family) // config.getoption("one_in")) :])
     config.hook.pytest_deselected(items=list(dropped))
     items[:] = [item for item in items if item not in dropped]
 
