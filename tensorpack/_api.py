@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
 import numpy.typing as npt
+from numpy import ndarray  # a small call would notice the lookup in `np`
 
 from ._arrays import as_array
 from ._cache import MOST_JOBS, jobs, remember
@@ -50,13 +50,14 @@ def pack(
         >>> pack(frame[..., ::-1], "dla_hwc4", axes="HWC", dtype="float16", std=255).shape
         (480, 640, 4)
     """
-    if type(x) is not np.ndarray:
+    if type(x) is not ndarray:
         x = as_array(x)
     converts = not (mean is None and std is None and scale is None and zero_point is None)
     arguments = to, axes, dtype, channel_axis, dla, strict, converts
     key = fingerprint(x, "pack", arguments, None if dla is None else _chip_of(to))
     job = jobs.get(key) or remember(jobs, key, pack_job(Geometry(x.shape, x.strides, x.dtype), *arguments), MOST_JOBS)
-    return job.call((None, None, mean, std, scale, zero_point) if converts else ()).run(x, out, threads)
+    call = job.only_call or job.call((None, None, mean, std, scale, zero_point))
+    return call.run(x, out, threads)
 
 
 def unpack(
@@ -88,14 +89,15 @@ def unpack(
     if isinstance(buffer, tuple) and isinstance(source, ImageLayout):
         buffer, planes = checked_planes(buffer, source)
     elif not isinstance(source, LAYOUTS):
-        buffer = typed = buffer if type(buffer) is np.ndarray else as_array(buffer)
+        buffer = typed = buffer if type(buffer) is ndarray else as_array(buffer)
         stored = typed.dtype, typed.ndim == 1
-    plain = out if out is None or type(out) is np.ndarray else as_array(out, for_writing=True)
+    plain = out if out is None or type(out) is ndarray else as_array(out, for_writing=True)
     converts = not (scale is None and zero_point is None)
     arguments = source, shape, axes, region, dtype, channel_axis, dla, strict, converts, planes
     key = fingerprint(plain, "unpack", arguments, stored, None if dla is None else _chip_of(source))
     job = jobs.get(key) or remember(jobs, key, unpack_job(typed, plain, *arguments), MOST_JOBS)
-    result = job.call((zero_point, scale) if converts else ()).run(buffer, plain, threads)
+    call = job.only_call or job.call((zero_point, scale))
+    result = call.run(buffer, plain, threads)
     return result if out is None else out
 
 
@@ -134,5 +136,5 @@ def repack(
     arguments = source, to, region, dtype, channel_axis, dla, strict, converts, planes
     key = fingerprint(None, "repack", arguments, None if dla is None else _chip_of(to))
     job = jobs.get(key) or remember(jobs, key, repack_job(*arguments), MOST_JOBS)
-    options = (source_zero_point, source_scale, mean, std, scale, zero_point) if converts else ()
-    return job.call(options).run(buffer, out, threads)
+    call = job.only_call or job.call((source_zero_point, source_scale, mean, std, scale, zero_point))
+    return call.run(buffer, out, threads)

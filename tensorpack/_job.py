@@ -72,10 +72,11 @@ class Job:
         self._has_options = has_options
         self._executables: dict[bool, Executable] = {}
         self._calls: dict[Hashable, Call] = {}
+        self.only_call = None if has_options else self._bind(None, Options())
 
-    def call(self, options: tuple[object, ...] = ()) -> Call:
-        """`options` are the fields of `Options`."""
-        key = fingerprint(None, options) if options else ()
+    def call(self, options: tuple[object, ...]) -> Call:
+        """`options` are the fields of `Options`. A job without any has its `only_call`."""
+        key = fingerprint(None, options)
         return self._calls.get(key) or self._bind(key, Options(*options))
 
     def _bind(self, key: Hashable | None, options: Options) -> Call:

@@ -45,7 +45,7 @@ class Plan:
             job = repack_job(source, to, options.get("region"), *rest)
         else:
             job = pack_job(Geometry(*source), to, options.get("axes"), *rest)
-        self._call = job.call(values if converts else ())
+        self._call = job.only_call or job.call(values)
         self._threads = checked_threads(options.get("threads"))
 
         # Copies of plain types, so that later changes to the caller's objects do not reach a pickle.

@@ -107,11 +107,12 @@ cdef class Call:
                 raise LayoutError("out is read-only. Pass a writable buffer, such as layout.empty() or a bytearray.")
             written = <uint8_t*>result.data
 
-        held = []  # keeps each plane's memory alive while the GIL is released
+        cdef object earlier = None  # with `plane`, keeps the planes' memory alive while the GIL is released
         for position in range(count):
             port = <Port>self.sources[position]
+            if position:
+                earlier = earlier, plane
             plane = port.take(source[position] if count > 1 else source)
-            held.append(plane)
             data = <uint8_t*>plane.data
             if written and port.high and self.target.high:
                 if data + port.low < written + self.target.high and written + self.target.low < data + port.high:

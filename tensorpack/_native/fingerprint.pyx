@@ -26,6 +26,7 @@ cdef enum:
 cdef dict _constant_types = {}
 # Keys by the addresses of their objects. Hashing and comparing those objects would be half the cost of a small call.
 cdef list _recent = [None] * RECENT
+cdef string _spare_raw  # lent to one call at a time, which then need not allocate
 
 
 @cython.final
@@ -67,18 +68,21 @@ cdef bint _is_constant(value) except -1:
     return constant
 
 
-cdef bint _add(string& raw, list objects, value, int depth) except -1:
+cdef inline bint _add(string& raw, list objects, value, int depth) except -1:
     """Numbers and structure go to `raw`; names and other constants go to `objects`."""
+    if value is None or value is True or value is False:
+        raw.push_back(<char>b"N" if value is None else <char>b"T" if value is True else <char>b"F")
+        return True
+    return _add_other(raw, objects, value, depth)
+
+
+cdef bint _add_other(string& raw, list objects, value, int depth) except -1:
     cdef double real
     cdef long long whole
     cdef int overflow = 0
     cdef cnp.ndarray array
     kind = type(value)
-    if value is None:
-        raw.push_back(b"N")
-    elif kind is bool:
-        raw.push_back(<char>b"T" if value else <char>b"F")
-    elif kind is float:
+    if kind is float:
         real = PyFloat_AS_DOUBLE(value)
         _put(raw, b"f", &real, sizeof(real))
     elif kind is int:
@@ -145,7 +149,7 @@ def fingerprint(array, *values):
     """A key for `values` and for the shape, strides and dtype of `array` (or None); None if there can be no key."""
     cdef string raw
     cdef list objects = []
-    raw.reserve(256)
+    raw.swap(_spare_raw)
     if cnp.PyArray_Check(array):
         _add_geometry(raw, objects, <cnp.ndarray>array)
     for value in values:
@@ -158,6 +162,9 @@ def fingerprint(array, *values):
         key.raw, key.objects, key.hashed = raw, objects, hash((<bytes>raw, *objects))
         if raw.size() <= MAX_RECENT_BYTES:
             _recent[slot] = key
+    if raw.size() <= MAX_RECENT_BYTES:
+        raw.clear()
+        raw.swap(_spare_raw)
     return key
 
 

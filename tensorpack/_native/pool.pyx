@@ -163,8 +163,8 @@ cdef int run(Task task, void* context, Py_ssize_t count, Py_ssize_t cost, int th
 
 cpdef checked_threads(threads):
     """`threads` as None or a positive int."""
-    if threads is None:
-        return None
+    if threads is None or (type(threads) is int and threads > 0):
+        return threads
     try:
         count = 0 if isinstance(threads, bool) else operator.index(threads)
     except TypeError:
