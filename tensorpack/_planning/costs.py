@@ -25,8 +25,9 @@ def _thrashing(step: Step) -> int:
     width, height = rows.times * step.element + step.padding, columns.times * step.element
     lost = 0
     if step.element == 1:  # only then has a block more rows than a set has ways
-        lost += columns.times * _per_visit(columns.target, columns.times) * (width <= _VECTOR)
-        lost += rows.times * _per_visit(rows.source, rows.times) * (height <= _VECTOR)
+        in_pairs = planes.target == width == _VECTOR
+        lost += columns.times * _per_visit(columns.target, columns.times) * (width <= _VECTOR and not in_pairs)
+        lost += rows.times * _per_visit(rows.source, rows.times) * (height < _VECTOR)
     if planes.times > 1 and abs(planes.target) <= _LINE:  # these go together, so their rows compete too
         lost += rows.times * -(-height // LANE) * _per_visit(rows.source, rows.times * planes.times)
     return lost

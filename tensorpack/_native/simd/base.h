@@ -29,6 +29,8 @@ using Index = ptrdiff_t;
 // Vectors are made of lanes of this many bytes, and shuffles stay inside a lane: that is cheap on every tier.
 constexpr int kLane = 16;
 constexpr int kCacheLine = 64;
+// Lines this far apart share a set of the first cache, which holds only so many of them.
+constexpr Index kSameSet = 4096, kWays = 8;
 
 template <class T>
 constexpr T lesser(T a, T b) {

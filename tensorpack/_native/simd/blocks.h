@@ -30,24 +30,27 @@ struct Tall {
       if (rows > row + (lanes - 1) * kColumns) return lanes;
     return 0;
   }
+  template <bool Halved = false>
   static TP_INLINE void load(V (&woven)[kColumns], const Byte* from, Index from_step, Index rows) {
     const Index lane_step = kColumns * from_step;
     weave<E, kColumns, Rows == Have::kFew ? kFew<E> : kColumns>(woven, [&](int row) TP_INLINE_LAMBDA {
-      const V loaded = Rows == Have::kAll   ? V::load_lanes(from, lane_step)
-                       : Rows == Have::kFew ? V::load_some_lanes(from, 0, row < rows)
-                                            : V::load_some_lanes(from, lane_step, lanes_with(row, rows));
+      V loaded;
+      if constexpr (Halved) loaded = V::load_half_lanes(from, lane_step);
+      else if constexpr (Rows == Have::kAll) loaded = V::load_lanes(from, lane_step);
+      else if constexpr (Rows == Have::kFew) loaded = V::load_some_lanes(from, 0, row < rows);
+      else loaded = V::load_some_lanes(from, lane_step, lanes_with(row, rows));
       from += from_step;
       keep_running(from);
       return loaded;
     });
   }
-  static TP_INLINE void run(Byte* to, Index to_step, const Byte* from, Index from_step, Index rows, Index columns) {
+  static TP_INLINE void run(Byte* to, const Byte* from, const Steps& steps) {
     V woven[kColumns];
-    load(woven, from, from_step, rows);
+    load(woven, from, steps.from_step, steps.rows);
     TP_UNROLL for (int column = 0; column < (Columns == Have::kFew ? kFew<E> : kColumns); ++column) {
-      if (Columns != Have::kAll && column >= columns) break;
+      if (Columns != Have::kAll && column >= steps.columns) break;
       put<Stream>(woven[column], to);
-      to += to_step;
+      to += steps.to_step;
       keep_running(to);
     }
   }
@@ -59,37 +62,44 @@ struct Flat {
   static constexpr int kColumns = Bytes::kSize / E, kRows = kLane / E;
   static constexpr BlockShape kShape = {E, kRows, kColumns, false, false};
 
-  static TP_INLINE void run(Byte* to, Index to_step, const Byte* from, Index from_step, Index rows, Index) {
+  static TP_INLINE void run(Byte* to, const Byte* from, const Steps& steps) {
     Bytes woven[kRows];
     weave<E>(woven, [&](int row) TP_INLINE_LAMBDA {
-      const Bytes loaded = Rows == Have::kAll || row < rows ? Bytes::load(from) : Bytes::zero();
-      from += from_step;
+      const Bytes loaded = Rows == Have::kAll || row < steps.rows ? Bytes::load(from) : Bytes::zero();
+      from += steps.from_step;
       keep_running(from);
       return loaded;
     });
-    TP_UNROLL for (int column = 0; column < kRows; ++column) {
-      TP_UNROLL for (int lane = 0; lane < Bytes::kLanes; ++lane) {
-        woven[column].lane(lane).store(to + lane * kRows * to_step);
+    // In address order, since stores that follow each other into one line cost less.
+    TP_UNROLL for (int lane = 0; lane < Bytes::kLanes; ++lane) {
+      TP_UNROLL for (int column = 0; column < kRows; ++column) {
+        woven[column].lane(lane).store(to);
+        to += steps.to_step;
+        keep_running(to);
       }
-      to += to_step;
-      keep_running(to);
     }
   }
 };
 
-// Tall blocks side by side, so that each line of the target is written in one go.
-template <int E, bool Stream>
+// Tall blocks side by side, so that each line of the target is written in one go. Of bytes, it takes half a lane of
+// columns, or the registers would not hold them.
+template <class V, int E, bool Stream>
 struct WholeLines {
-  static constexpr int kColumns = kLane / E, kRows = kCacheLine / E, kParts = kCacheLine / Bytes::kSize;
+  static constexpr int kRows = kCacheLine / E, kParts = kCacheLine / V::kSize;
+  static constexpr bool kHalved = E == 1 && kParts > 1;
+  static constexpr int kColumns = kLane / E / (kHalved ? 2 : 1);
   static constexpr BlockShape kShape = {E, kRows, kColumns, false, Stream};
 
-  static TP_INLINE void run(Byte* to, Index to_step, const Byte* from, Index from_step, Index, Index) {
-    Bytes woven[kParts][kColumns];
-    TP_UNROLL for (int part = 0; part < kParts; ++part)
-      Tall<Bytes, E>::load(woven[part], from + part * (kRows / kParts) * from_step, from_step, 0);
+  static TP_INLINE void run(Byte* to, const Byte* from, const Steps& steps) {
+    V woven[kParts][kLane / E];
+    TP_UNROLL for (int part = 0; part < kParts; ++part) {
+      const int row = part * kRows / kParts, half = row / (kRows / 2);
+      const Byte* first = from + half * steps.half_step + row % (kRows / 2) * steps.from_step;
+      Tall<V, E>::template load<kHalved>(woven[part], first, steps.from_step, 0);
+    }
     TP_UNROLL for (int column = 0; column < kColumns; ++column) {
-      TP_UNROLL for (int part = 0; part < kParts; ++part) put<Stream>(woven[part][column], to + part * Bytes::kSize);
-      to += to_step;
+      TP_UNROLL for (int part = 0; part < kParts; ++part) put<Stream>(woven[part][column], to + part * V::kSize);
+      to += steps.to_step;
       keep_running(to);
     }
   }

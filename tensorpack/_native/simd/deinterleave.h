@@ -20,88 +20,100 @@ struct Footprint {
   }
 };
 
-// Each way turns one vector's worth of pixels into planes. `reach` is where its loads end.
+// Each way loads one vector's worth of pixels as planes. Its loads start at `low`, and end at `reach`.
+struct Planes {
+  Index count, first, step;  // in the target
+
+  // In the order in which the source has them, if that is how the way gives them.
+  Planes(const tp_loop& channels, bool as_stored) : count(channels.times), first(0), step(channels.target) {
+    if (as_stored && channels.source < 0) first = (count - 1) * step, step = -step;
+  }
+  // Planes [Begin, End), of which at least `Least` exist.
+  template <int Begin, int End, int Least, class V>
+  TP_INLINE void store(Byte* to, const V* rows) const {
+    to += first + Begin * step;
+    TP_UNROLL for (int plane = Begin; plane < End; ++plane, to += step) {
+      if (plane >= Least && plane >= count) break;
+      keep_running(to);
+      rows[plane - Begin].store(to);
+    }
+  }
+};
 
 // A shuffle sorts each lane's pixels by channel, into K parts; transposing K lanes of those parts joins them up.
 template <class V, int E, int K>
 struct SortAndZip {
-  static constexpr int kPlanes = K, kPerLane = kLane / (K * E);
-  Index planes, plane_step, lane_step, low, reach;
+  static constexpr int kPlanes = K, kLeast = 1, kPerLane = kLane / (K * E);
+  Planes planes;
+  Index lane_step, low, reach;
   V sort;
 
-  explicit SortAndZip(const tp_box& box)
-      : planes(box.middle.times), plane_step(box.middle.target), lane_step(kPerLane * box.inner.source) {
+  explicit SortAndZip(const tp_box& box) : planes(box.middle, false), lane_step(kPerLane * box.inner.source) {
     low = Footprint(box.middle, box.inner.source, kPerLane, E).low;
     reach = low + greater<Index>((K * V::kLanes - 1) * lane_step, 0) + kLane;
     LaneTable table;
-    for (Index plane = 0; plane < planes; ++plane)
+    for (Index plane = 0; plane < planes.count; ++plane)
       for (int i = 0; i < kPerLane; ++i)
         table.set((plane * kPerLane + i) * E, i * box.inner.source + plane * box.middle.source - low, E);
     sort = table.in_every_lane<V>();
   }
-  TP_INLINE void operator()(Byte* to, const Byte* from) const {
-    V woven[K];
-    from += low;
-    weave<kLane / K, K>(woven, [&](int) TP_INLINE_LAMBDA {
+  TP_INLINE void load(V (&rows)[K], const Byte* from) const {
+    weave<kLane / K, K>(rows, [&](int) TP_INLINE_LAMBDA {
       keep_running(from);
       const V loaded = V::load_lanes(from, K * lane_step);
       from += lane_step;
       return shuffle(loaded, sort);
     });
-    TP_UNROLL for (int plane = 0; plane < K; ++plane, to += plane_step) {
-      if (plane && plane >= planes) break;
-      keep_running(to);
-      woven[plane].store(to);
-    }
   }
 };
 
+// Neighbouring channels of pixels of K elements: an odd few, or as many as the tier's loads take apart.
 template <class V, int E, int K>
-struct SplitOddPixels {
-  static constexpr int kPlanes = K;
-  Index low, reach, first_plane, plane_step;  // planes in the order in which the source has them
+struct SplitPixels {
+  static constexpr int kPlanes = K, kLeast = K % 2 ? K : 1;
+  Planes planes;
+  Index low, reach;
 
-  explicit SplitOddPixels(const tp_box& box) {
-    const bool reversed = box.middle.source < 0;
-    low = reversed ? (1 - K) * E : 0, reach = low + K * V::kSize;
-    first_plane = reversed ? (K - 1) * box.middle.target : 0;
-    plane_step = reversed ? -box.middle.target : box.middle.target;
-  }
-  TP_INLINE void operator()(Byte* to, const Byte* from) const {
-    OddRows<E, K>::template split<V>(to + first_plane, plane_step, from + low);
+  explicit SplitPixels(const tp_box& box)
+      : planes(box.middle, true), low(Footprint(box.middle, 0, 1, E).low), reach(low + K * V::kSize) {}
+  TP_INLINE void load(V (&rows)[K], const Byte* from) const {
+    if constexpr (kHasStructures<K>) V::template load_structures<E>(rows, from);
+    else OddRows<E, K>::split(rows, from);
   }
 };
 
-// Neighbouring channels of pixels of K elements, on a tier whose loads take those apart.
-template <class V, int E, int K>
-struct LoadStructures {
-  static constexpr int kPlanes = K;
-  Index planes, low, reach, first_plane, plane_step;  // planes in the order in which the source has them
-
-  explicit LoadStructures(const tp_box& box) : planes(box.middle.times) {
-    const Index first = box.middle.source < 0 ? planes - 1 : 0;
-    low = -first * E, reach = low + K * V::kSize;
-    first_plane = first * box.middle.target, plane_step = first ? -box.middle.target : box.middle.target;
-  }
-  TP_INLINE void operator()(Byte* to, const Byte* from) const {
-    V rows[K];
-    V::template load_structures<E>(rows, from + low);
-    TP_UNROLL for (int plane = 0; plane < K; ++plane)
-      if (plane == 0 || plane < planes) rows[plane].store(to + first_plane + plane * plane_step);
-  }
-};
-
-template <class V, class Way>
+// More planes than a set of the first cache has ways evict each other's half-written lines, if all share that set.
+// So the last `Late` of them wait for some blocks, until the others have moved on.
+template <class V, class Way, int Late = 0>
 TP_NOINLINE void split_blocks(const Way& shared, const Leg& runs, const Leg& blocks, Index ahead, Byte* target,
                               const Byte* source) {
+  constexpr int K = Way::kPlanes, kEarly = K - Late, kSeats = 4 * kCacheLine / V::kSize;
+  if constexpr (K > kWays && !Late) {
+    if (shared.planes.count > kWays && shared.planes.step % kSameSet == 0 && runs.times * blocks.times >= 2 * kSeats)
+      return split_blocks<V, Way, K / 2>(shared, runs, blocks, ahead, target, source);
+  }
   const Way way = shared;  // copies, which no store can touch, stay in registers
-  const Leg along = blocks;
-  runs.each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
+  const Leg along = blocks.times > 1 ? blocks : runs, &across = blocks.times > 1 ? runs : blocks;
+  V waiting[kSeats][greater(Late, 1)];
+  Byte* bound_for[kSeats] = {};
+  size_t turn = 0;
+  const auto free_a_seat = [&]() TP_INLINE_LAMBDA {
+    const size_t seat = turn++ % kSeats;
+    if (bound_for[seat]) way.planes.template store<kEarly, K, Way::kLeast>(bound_for[seat], waiting[seat]);
+    return seat;
+  };
+  across.each(target, source + way.low, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
     along.each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-      prefetch(from + ahead, Way::kPlanes * V::kSize);
-      way(to, from);
+      prefetch(from + ahead, K * V::kSize);
+      const size_t seat = Late ? free_a_seat() : 0;
+      V rows[K];
+      way.load(rows, from);
+      way.planes.template store<0, kEarly, Way::kLeast>(to, rows);
+      TP_UNROLL for (int late = 0; late < Late; ++late) waiting[seat][late] = rows[kEarly + late];
+      if (Late) bound_for[seat] = to;
     });
   });
+  for (int seat = 0; Late && seat < kSeats; ++seat) free_a_seat();
 }
 
 template <class V, int E, class Way>
@@ -145,14 +157,14 @@ tp_kernel pick_deinterleave_for(const tp_box& box) {
   const Index planes = box.middle.times, step = box.inner.source;
   if (step == planes * E && rotates(planes))
     return with_odd_rows(planes,
-                         [](auto odd) -> tp_kernel { return deinterleave<V, E, SplitOddPixels<V, E, odd.value>>; });
+                         [](auto odd) -> tp_kernel { return deinterleave<V, E, SplitPixels<V, E, odd.value>>; });
   Index parts = 2;
   while (parts < planes || Footprint(box.middle, step, kLane / (parts * E), E).size > kLane) parts *= 2;
   return with_at_least<2, 4, 8, 16>(parts, [&](auto rounded) -> tp_kernel {
     constexpr int K = lesser(rounded.value, kLane / E);
     if constexpr (kHasStructures<K>) {
       if (step == K * E && (planes == 1 || magnitude(box.middle.source) == E))
-        return deinterleave<V, E, LoadStructures<V, E, K>>;
+        return deinterleave<V, E, SplitPixels<V, E, K>>;
     }
     return deinterleave<V, E, SortAndZip<V, E, K>>;
   });

@@ -6,8 +6,8 @@
 
 namespace {
 
-// Rows this far apart compete for one or two sets of the first cache, which holds only eight of them.
-TP_INLINE bool collides(Index step) { return step % 2048 == 0; }
+// Rows this far apart compete for one or two sets of the first cache.
+TP_INLINE bool collides(Index step) { return step % (kSameSet / 2) == 0; }
 
 TP_INLINE bool share_lines(Index to_step, Index from_step) {
   return lesser(magnitude(to_step), magnitude(from_step)) <= kCacheLine;
@@ -17,6 +17,12 @@ struct Plane {
   Index rows, from_step;  // `rows` in the source; the target has `width`
   Index columns, to_step;
   Index copies = 1, copy_to = 0, copy_from = 0;  // further planes
+  Index half_step = 0;                           // see Steps; 0 if the rows are evenly spaced
+};
+
+// What a block must know of its plane. `half_step` leads to the source of the second half of a target line.
+struct Steps {
+  Index to_step, from_step, half_step, rows, columns;
 };
 
 // The part of a plane that goes through the registers at once. A narrow block uses fewer columns than it loads.

@@ -64,18 +64,10 @@ struct OddRows {
   }
 
   template <class V>
-  static TP_INLINE void split(Byte* to, Index step, const Byte* from) {
-    V rows[K];
-    if constexpr (kHasStructures<K>) {
-      V::template load_structures<E>(rows, from);
-    } else {
-      TP_UNROLL for (int i = 0; i < K; ++i) rows[i * kPlaces % K] = V::load_lanes(from + i * kLane, K * kLane);
-      rotate<-1>(rows);
-    }
-    TP_UNROLL for (int i = 0; i < K; ++i, to += step) {
-      keep_running(to);
-      (kHasStructures<K> ? rows[i] : shuffle(rows[i], V::repeat_lane(kTables.collect[i]))).store(to);
-    }
+  static TP_INLINE void split(V (&rows)[K], const Byte* from) {
+    TP_UNROLL for (int i = 0; i < K; ++i) rows[i * kPlaces % K] = V::load_lanes(from + i * kLane, K * kLane);
+    rotate<-1>(rows);
+    TP_UNROLL for (int i = 0; i < K; ++i) rows[i] = shuffle(rows[i], V::repeat_lane(kTables.collect[i]));
   }
 };
 

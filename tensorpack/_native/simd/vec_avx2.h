@@ -23,6 +23,8 @@ struct Bytes16 {
   static TP_INLINE Bytes16 load_some_lanes(const Byte* from, Index, Index lanes) {
     return lanes > 0 ? load(from) : zero();
   }
+  // Likewise the first half of each lane. The second may hold anything, and is not read.
+  static TP_INLINE Bytes16 load_half_lanes(const Byte* from, Index) { return {_mm_loadl_epi64((const __m128i*)from)}; }
   static TP_INLINE Bytes16 repeat_lane(const void* from) { return load(from); }
   TP_INLINE Bytes16 lane(int) const { return *this; }
   TP_INLINE void store(void* to) const { _mm_storeu_si128((__m128i*)to, raw); }
@@ -48,6 +50,10 @@ struct Bytes32 {
   static TP_INLINE Bytes32 load_some_lanes(const Byte* from, Index step, Index lanes) {
     return lanes > 1 ? load_lanes(from, step)
                      : Bytes32{_mm256_zextsi128_si256(Half::load_some_lanes(from, 0, lanes).raw)};
+  }
+  static TP_INLINE Bytes32 load_half_lanes(const Byte* from, Index step) {
+    const __m256i low = _mm256_castsi128_si256(Half::load_half_lanes(from, 0).raw);
+    return {_mm256_blend_epi32(low, _mm256_set1_epi64x(load_scalar<int64_t>(from + step)), 0xF0)};
   }
   TP_INLINE Bytes16 lane(int i) const { return {i ? _mm256_extracti128_si256(raw, 1) : _mm256_castsi256_si128(raw)}; }
   static TP_INLINE Bytes32 repeat_lane(const void* from) { return {_mm256_broadcastsi128_si256(Half::load(from).raw)}; }

@@ -41,6 +41,9 @@ struct Bytes16 {
   static TP_INLINE Bytes16 load_some_lanes(const Byte* from, Index, Index lanes) {
     return lanes > 0 ? load(from) : zero();
   }
+  static TP_INLINE Bytes16 load_half_lanes(const Byte* from, Index) {
+    return {vcombine_u8(vld1_u8(from), vdup_n_u8(0))};
+  }
   static TP_INLINE Bytes16 repeat_lane(const void* from) { return load(from); }
   TP_INLINE Bytes16 lane(int) const { return *this; }
   TP_INLINE void store(void* to) const { vst1q_u8((Byte*)to, raw); }

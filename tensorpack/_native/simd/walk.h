@@ -7,29 +7,27 @@
 
 namespace {
 
+// One kind of block, over some of a plane's rows.
 struct Walk {
+  void (*run)(const Walk&, Byte* target, const Byte* source);  // takes the three innermost legs
+  Index to, from;                                              // where it starts
+  Steps steps;
   Leg legs[4];  // innermost first
-  int count = 0;
   Fetch source, target;
-
-  TP_INLINE void add(const Leg& leg) {
-    if (leg.times > 1) legs[count++] = leg;
-  }
 };
 
-// The three innermost legs.
 template <class Block>
-TP_NOINLINE void run_blocks(const Walk& walk, const Plane& plane, Index rows, Byte* target, const Byte* source) {
-  const Index to_step = plane.to_step, from_step = plane.from_step, columns = plane.columns;
+TP_NOINLINE void run_blocks(const Walk& walk, Byte* target, const Byte* source) {
   Fetcher<Block::kShape.lines(), Block::kShape.narrow> fetch_source(walk.source, source);
   Fetcher<Block::kShape.lines(), false> fetch_target(walk.target, target);
+  const Steps steps = walk.steps;  // copies, which no store can touch, stay in registers
   const Leg inner = walk.legs[0];
   walk.legs[2].each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
     walk.legs[1].each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
       inner.each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
         fetch_source();
         fetch_target();
-        Block::run(to, to_step, from, from_step, rows, columns);
+        Block::run(to, from, steps);
       });
     });
   });
@@ -38,43 +36,67 @@ TP_NOINLINE void run_blocks(const Walk& walk, const Plane& plane, Index rows, By
 // All that differs between blocks, so that the code which plans their walks exists once.
 struct Walker {
   BlockShape block;
-  void (*run)(const Walk&, const Plane&, Index rows, Byte* target, const Byte* source);
+  decltype(Walk::run) run;
+};
 
-  // `groups` times, `group` target rows from `first` on go across all columns.
-  TP_NOINLINE void walk_groups(const Plane& plane, Index first, Index group, Index groups, Byte* target,
-                               const Byte* source) const {
-    Walk walk;
+template <class Block>
+constexpr Walker kWalker = {Block::kShape, run_blocks<Block>};
+
+// The walks that cover a strip. Planning takes as long as several blocks, so strips that are alike share one tour.
+class Tour {
+ public:
+  Tour() {}
+
+  void clear() { count_ = 0; }
+  TP_INLINE void add(const Walk& walk) { walks_[count_++] = walk; }
+
+  // Target rows [first, end), which hold a whole block: `group` of them across all columns, then the next.
+  TP_NOINLINE void add(const Walker& walker, const Plane& plane, Index first, Index end, Index group) {
+    if (plane.columns <= walker.block.columns || end - first <= group)
+      return add_groups(walker, plane, first, end - first, 1);
+    const Index groups = (end - first) / group, done = first + groups * group;
+    const Index rest = lesser(done, end - walker.block.rows);
+    add_groups(walker, plane, first, group, groups);
+    if (done < end) add_groups(walker, plane, rest, end - rest, 1);
+  }
+
+  TP_NOINLINE void run(Byte* target, const Byte* source) const {
+    for (const Walk* walk = walks_; walk < walks_ + count_; ++walk)
+      walk->legs[3].each(target + walk->to, source + walk->from,
+                         [&](Byte* to, const Byte* from) { walk->run(*walk, to, from); });
+  }
+
+ private:
+  TP_NOINLINE void add_groups(const Walker& walker, const Plane& plane, Index first, Index group, Index groups) {
+    const BlockShape& block = walker.block;
+    Walk& walk = walks_[count_++];
+    walk.run = walker.run, walk.to = first * block.element, walk.from = first * plane.from_step;
     const Index rows = lesser(groups * group, plane.rows - first);
     walk.source = fetch_source(plane, block, rows, group);
     walk.target = fetch_target(plane, block, rows, group);
+
+    const Index half_step = plane.half_step ? plane.half_step : block.rows / 2 * plane.from_step;
+    walk.steps = {plane.to_step, plane.from_step, half_step, plane.rows - first, plane.columns};
+
+    int depth = 0;
+    const auto nest = [&](const Leg& leg) {
+      if (leg.times > 1) walk.legs[depth++] = leg;
+    };
+    for (Leg& leg : walk.legs) leg = Leg();
     const Leg copies(plane.copies, 1, plane.copy_to, plane.copy_from);
     const bool copies_inside = share_lines(plane.copy_to, plane.copy_from);
-    if (copies_inside) walk.add(copies);
-    walk.add(Leg(group, block.rows, block.element, plane.from_step));
-    walk.add(Leg(greater(plane.columns, block.columns), block.columns, plane.to_step, block.element));
-    if (walk.source.blocks || walk.target.blocks) walk.count = 3;  // fetching starts afresh for each group
-    walk.add(Leg(groups, 1, group * block.element, group * plane.from_step));
-    if (!copies_inside) walk.add(copies);
-    target += first * block.element, source += first * plane.from_step;
-    walk.legs[3].each(target, source,
-                      [&](Byte* to, const Byte* from) { run(walk, plane, plane.rows - first, to, from); });
+    if (copies_inside) nest(copies);
+    nest(Leg(group, block.rows, block.element, plane.from_step));
+    nest(Leg(greater(plane.columns, block.columns), block.columns, plane.to_step, block.element));
+    if (walk.source.blocks || walk.target.blocks) depth = 3;  // fetching starts afresh for each group
+    nest(Leg(groups, 1, group * block.element, group * plane.from_step));
+    if (!copies_inside) nest(copies);
   }
 
-  TP_NOINLINE void walk(const Plane& plane, Index first, Index end, Index group, Byte* target,
-                        const Byte* source) const {
-    if (plane.columns <= block.columns || end - first <= group)
-      return walk_groups(plane, first, end - first, 1, target, source);
-    const Index groups = (end - first) / group, done = first + groups * group, rest = lesser(done, end - block.rows);
-    walk_groups(plane, first, group, groups, target, source);
-    if (done < end) walk_groups(plane, rest, end - rest, 1, target, source);
-  }
+  union {  // left uninitialised
+    Walk walks_[8];  // up to two each for the rows before, in and after whole lines; the last rows; the zeros
+  };
+  int count_ = 0;
 };
-
-// Target rows [first, end), which hold a whole block: `group` of them across all columns, then the next.
-template <class Block>
-TP_INLINE void walk(const Plane& plane, Index first, Index end, Index group, Byte* target, const Byte* source) {
-  static constexpr Walker kWalker = {Block::kShape, run_blocks<Block>};
-  kWalker.walk(plane, first, end, group, target, source);
-}
 
 }  // namespace

@@ -1,0 +1,146 @@
+// Picks the shapes of block for a strip of a transpose, and the order of their walks, for the caches.
+#pragma once
+
+#include "copy.h"
+#include "walk.h"
+
+namespace {
+
+// A few channels of many wide pixels are all reading. That goes fastest in address order, so one lane at a time, and
+// in two streams, which keep more lines in flight than one.
+template <int E>
+void pick_channels(const Walk& walk, Byte* target, const Byte* source) {
+  using Block = Tall<Bytes16, E, Have::kAll, Have::kFew>;
+  const Steps steps = walk.steps;
+  const Index half = (steps.rows + 1) / 2, second = steps.rows - half;
+  for (Index r = 0; r < half; r += Block::kRows) {
+    Index row = lesser(r, half - Block::kRows);
+    for (int stream = 0; stream < 2; ++stream, row += second) {
+      const Byte* from = source + row * steps.from_step;
+      prefetch(from + kAhead / 2, Block::kRows * 2 * kLane);
+      Block::run(target + row * E, from, steps);
+    }
+  }
+}
+
+// Zeroes `steps.rows` bytes of each column.
+void zero_columns(const Walk& walk, Byte* target, const Byte* source) {
+  const Leg& copies = walk.legs[0];
+  const tp_box zeros = {{copies.times, copies.to}, {walk.steps.columns, walk.steps.to_step}, {1}, 0, walk.steps.rows};
+  pick_copy(zeros)(&zeros, target, source, nullptr, nullptr);
+}
+
+// How many bytes of each target row to write before moving on to the next columns.
+TP_INLINE Index group_bytes(Index source_step, Index row_bytes, Index block_bytes) {
+  if (collides(source_step)) return block_bytes;
+  if (source_step <= 2 * kCacheLine) return 4 * kCacheLine;  // so many rows of the source still fit the cache
+  return row_bytes <= 2 * kCacheLine ? 2 * kCacheLine : kCacheLine;
+}
+
+// How far the target's rows start before a line, or -1 if they differ in that too much to be aligned.
+template <class V>
+TP_INLINE Index skew_of(const Plane& plane, const Byte* target) {
+  return (plane.to_step | plane.copy_to) % V::kSize ? -1 : Index(-uintptr_t(target) % kCacheLine);
+}
+
+// Target rows [0, end), which all exist. Stores that straddle two lines are slow, so long rows are aligned first.
+template <class V, int E, bool Stream>
+TP_INLINE void plan_tall(Tour& tour, const Plane& plane, Index end, Index skew) {
+  using Plain = Tall<V, E>;
+  constexpr Index kLine = kCacheLine / E;
+  const Index apart = magnitude(plane.from_step);
+  const Index group = group_bytes(apart, end * E, V::kSize) / E;
+  if (plane.columns < Plain::kColumns) {
+    if (plane.columns > kFew<E>) return tour.add(kWalker<Tall<V, E, Have::kAll, Have::kSome>>, plane, 0, end, group);
+    if (apart <= kCacheLine && plane.copies == 1 && end >= 1024)
+      return tour.add({pick_channels<E>, 0, 0, {plane.to_step, plane.from_step, 0, end, plane.columns}});
+    return tour.add(kWalker<Tall<V, E, Have::kAll, Have::kFew>>, plane, 0, end, group);
+  }
+  Index first = 0;
+  if constexpr (V::kSize == Bytes::kSize) {
+    if (skew >= 0 && skew % E == 0 && end >= (skew ? 6 * kLine : kLine)) {
+      first = skew / E;
+      if (first) tour.add(kWalker<Plain>, plane, 0, greater<Index>(first, Plain::kRows), kLine);
+      if ((plane.to_step | plane.copy_to) % kCacheLine == 0 && (Stream || collides(plane.to_step))) {
+        const Index lines_end = end - (end - first) % kLine;
+        const Index lines = Stream && apart <= 512 ? 16 : 1;  // memory takes long bursts best
+        tour.add(kWalker<WholeLines<V, E, Stream>>, plane, first, lines_end, greater(group, lines * kLine));
+        if (lines_end == end) return;
+        first = lesser(lines_end, end - Plain::kRows);
+      }
+    }
+  }
+  tour.add(kWalker<Plain>, plane, first, end, group);
+}
+
+// The block of rows that ends at `end`, the last of which are padding.
+template <class V, int E, bool Stream>
+TP_INLINE void plan_last_rows(Tour& tour, const Plane& plane, Index end) {
+  const Index rows = V::kSize / E, first = end - rows;
+  const Walker& walker = plane.columns < kLane / E      ? kWalker<Tall<V, E, Have::kSome, Have::kSome>>
+                         : plane.rows - first <= kFew<E> ? kWalker<Tall<V, E, Have::kFew, Have::kAll, Stream>>
+                                                         : kWalker<Tall<V, E, Have::kSome, Have::kAll, Stream>>;
+  tour.add(walker, plane, first, end, rows);
+}
+
+template <int E>
+TP_INLINE bool suits_flat(const Plane& plane, Index width) {
+  if (Bytes::kLanes == 1 || plane.columns < Flat<E>::kColumns || plane.rows <= kFew<E>) return false;
+  const bool crowded = collides(plane.from_step) && lesser<Index>(plane.rows, Bytes::kSize / E) > kWays;
+  if (plane.columns < width) return crowded && plane.columns <= 256;
+  const Index lanes = (width * E + kLane - 1) / kLane;
+  return crowded || width * E < Bytes::kSize || (lanes % Bytes::kLanes && lanes < 8);
+}
+
+// Target rows [0, full) exist, and of those up to `end`, some.
+template <int E>
+TP_INLINE void plan_flat(Tour& tour, const Plane& plane, Index full, Index end) {
+  constexpr Index kRows = Flat<E>::kRows;
+  const Walker& partial = kWalker<Flat<E, Have::kSome>>;
+  Plane odd = plane;  // these rows go first, so that the next block overwrites the zeros that follow them
+  odd.rows = full % kRows;
+  if (odd.rows) tour.add(partial, odd, 0, kRows, kRows);
+  if (full) tour.add(kWalker<Flat<E>>, plane, odd.rows, full, kRows);
+  if (end > full) tour.add(partial, plane, end - kRows, end, kRows);
+}
+
+// Planes that give half a line each to target rows which collide: they go two by two, and write whole lines.
+template <class V, int E>
+TP_INLINE bool plan_pairs(Tour& tour, const Plane& plane) {
+  constexpr Index kHalf = kCacheLine / 2;
+  const bool halves = plane.rows * E == kHalf && plane.copy_to == kHalf && plane.copies % 2 == 0;
+  if (!halves || !collides(plane.to_step) || plane.columns < kLane / E) return false;
+  Plane pairs = plane;
+  pairs.rows *= 2, pairs.copies /= 2, pairs.copy_to *= 2, pairs.copy_from *= 2, pairs.half_step = plane.copy_from;
+  tour.add(kWalker<WholeLines<V, E, false>>, pairs, 0, pairs.rows, pairs.rows);
+  return true;
+}
+
+// A strip whose target rows hold a whole vector. With fewer columns than a block, it reads past them.
+template <class V, int E, bool Stream>
+TP_NOINLINE void plan_strip(Tour& tour, const Plane& plane, Index width, Index skew) {
+  tour.clear();
+  if constexpr (Stream) {  // one vector per column, without gaps, fills its lines in order
+    if (width * E == V::kSize && plane.to_step == V::kSize && skew % V::kSize == 0 && plane.copies == 1 &&
+        plane.columns >= kLane / E) {
+      if (plane.rows < width) return plan_last_rows<V, E, true>(tour, plane, width);
+      return tour.add(kWalker<Tall<V, E, Have::kAll, Have::kAll, true>>, plane, 0, width, width);
+    }
+  }
+  if constexpr (V::kSize == lesser(Bytes::kSize, kCacheLine / 2) && E <= 2) {
+    if (width == plane.rows && skew == 0 && plan_pairs<V, E>(tour, plane)) return;
+  }
+  const bool flat = !(Stream && width * E % kCacheLine == 0) && suits_flat<E>(plane, width);
+  const Index block = flat ? Flat<E>::kRows : V::kSize / E;
+  const Index full = plane.rows == width ? width : plane.rows & -block;
+  const Index end = full < plane.rows ? lesser(full + block, width) : full;
+  if (flat) plan_flat<E>(tour, plane, full, end);
+  if (!flat && full) plan_tall<V, E, Stream>(tour, plane, full, skew);
+  if (!flat && end > full) plan_last_rows<V, E, false>(tour, plane, end);
+  if (end < width) {
+    const Leg copies(plane.copies, 1, plane.copy_to, 0);
+    tour.add({zero_columns, end * E, 0, {plane.to_step, 0, 0, (width - end) * E, plane.columns}, {copies}});
+  }
+}
+
+}  // namespace
