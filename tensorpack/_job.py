@@ -100,7 +100,8 @@ class Job:
         _, source, target, shape, channel_axis = self.conversion
         stages = _reading_stages(self.source)
         if self._converts():
-            stages.append(Stage("convert", target.itemsize, (name_of(source), name_of(target))))
+            types = name_of(source), name_of(target)
+            stages.append(Stage("convert", target.itemsize, types, has_options=self._has_options))
         stages += _writing_stages(self.target)
         table = table_view(len(shape), channel_axis if per_channel else None)
         return Executable(_program(self.source, self.target, stages, table))

@@ -73,9 +73,8 @@ cdef void _convert_batch(
 cdef void _convert_pixels(
     const tp_box* box, uint8_t* target, const uint8_t* source, const uint8_t* values, uint8_t* header
 ) noexcept nogil:
-    """The one stage whose inner loop, over the channels of a uint8 pixel, has any strides and takes padding."""
-    cdef uint8_t[BATCH] channel
-    cdef uint8_t[4 * BATCH] converted
+    """The one stage whose inner loop, over the channels of a pixel, has any strides and takes padding."""
+    cdef uint8_t[4 * BATCH] channel, converted
     cdef tp_box uniform = box[0], scatter = box[0]
     cdef Py_ssize_t size = min(box.inner.target, box.middle.target), first, count
     cdef uint8_t* to
@@ -83,18 +82,19 @@ cdef void _convert_pixels(
     uniform.inner.second = 0
     scatter.outer.times = scatter.inner.times = 1
     scatter.padding = 0
-    scatter.element, scatter.middle.source, scatter.middle.target = size, size, box.middle.target
+    cdef tp_box gather = scatter
+    gather.middle.target = box.element
+    scatter.element = scatter.middle.source = size
     for o in range(box.outer.times):
         first = 0
         while first < box.middle.times:
-            scatter.middle.times = count = min(<Py_ssize_t>BATCH, box.middle.times - first)
+            gather.middle.times = scatter.middle.times = count = min(<Py_ssize_t>BATCH, box.middle.times - first)
             to = target + o * box.outer.target + first * box.middle.target
             pixels = source + o * box.outer.source + first * box.middle.source
             if box.padding:
                 memset(to, 0, count * box.middle.target)
             for c in range(box.inner.times):
-                for i in range(count):
-                    channel[i] = pixels[i * box.middle.source + c * box.inner.source]
+                move_kernel()(&gather, channel, pixels + c * box.inner.source, NULL, NULL)
                 _convert_batch(&uniform, converted, channel, values + c * box.inner.second, header, count)
                 move_kernel()(&scatter, to + c * box.inner.target, converted, NULL, NULL)
             first += count
@@ -180,7 +180,7 @@ cdef void _join_batch(
 cdef tp_kernel stage_kernel(str name) noexcept:
     if name in ("convert", "convert_streaming"):
         return in_batches(_convert_batch, BATCH)
-    if name in ("convert_pixels", "convert_pixels_streaming", "convert_planes"):
+    if name in ("convert_pixels", "convert_pixels_streaming", "convert_planes", "cast_pixels", "cast_planes"):
         return _convert_pixels
     if name == "scan":
         return in_batches(_scan_batch, BATCH)

@@ -25,7 +25,7 @@ def _thrashing(step: Step) -> int:
     width, height = rows.times * step.element + step.padding, columns.times * step.element
     lost = 0
     if step.element == 1:  # only then has a block more rows than a set has ways
-        in_pairs = planes.target == width == _VECTOR
+        in_pairs = planes.target == rows.times == _VECTOR
         lost += columns.times * _per_visit(columns.target, columns.times) * (width <= _VECTOR and not in_pairs)
         lost += rows.times * _per_visit(rows.source, rows.times) * (height < _VECTOR)
     if planes.times > 1 and abs(planes.target) <= _LINE:  # these go together, so their rows compete too
@@ -61,11 +61,14 @@ def cycles(step: Step) -> float:
     if step.kernel in ("copy", "strided", "fill"):
         return 8 * planes + runs * (1.5 + (step.element + step.padding) / 24)
     if step.kernel == "convert_pixels":
-        return 60 * planes + runs * 0.8
+        return 60 * planes + runs * (0.55 if middle.target < LANE // 2 else 0.8)
+    if step.kernel in ("cast_pixels", "cast_planes"):
+        crowded = _per_visit(max(abs(inner.source), inner.target), inner.times) > 0
+        return 10 * planes + step.elements * (1 if crowded else 1 / 4) + runs * step.padding / 32
     if step.kernel == "convert_planes":
         return 60 * planes + step.elements / 4
     if step.kernel == "regroup":
-        return 30 * planes + runs * max(middle.target, abs(middle.source)) / LANE
+        return 30 * planes + runs * min(max(middle.target, abs(middle.source)) / LANE, 1.5)  # one load at most
     if step.kernel == "transpose":
         return planes * (100 / outer.times + 4 + _transpose_plane(step))
     if step.kernel in ("interleave", "deinterleave"):

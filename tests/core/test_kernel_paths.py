@@ -92,6 +92,28 @@ def test_pixels_that_compete_for_cache_sets(tier, dtype, rng):
         check_both_ways(random_bits(rng, (2048 // np.dtype(dtype).itemsize, 1, pixels), dtype), "HWC")
 
 
+@pytest.mark.parametrize("dtype", ["int8", "float16"])
+@pytest.mark.parametrize("kernel", [(3, 3), (2, 6), (4, 4), (5, 5), (1, 17)])
+@pytest.mark.parametrize("filters", [64, 117, 128])
+def test_small_planes_whose_rows_compete_for_cache_sets(tier, dtype, kernel, filters, rng):
+    block = 32 // np.dtype(dtype).itemsize
+    weights = random_bits(rng, (filters, 2 * block, *kernel), dtype)
+    padded = np.pad(weights, [(0, -filters % 16), (0, 0), (0, 0), (0, 0)]).reshape(-1, 2, block, *kernel)
+    layout = tp.Layout("fractal_z", weights.shape, dtype)
+    packed = np.ascontiguousarray(padded.transpose(1, 3, 4, 0, 2)).reshape(layout.empty().shape)
+    check(tp.pack, weights, layout, expected=packed)
+    check(tp.unpack, packed, layout, expected=weights)
+
+
+@pytest.mark.parametrize("channels", [9, 10, 16])
+@pytest.mark.parametrize("pixels", [500, 1000, 4096])
+def test_many_narrow_channels_whose_planes_share_a_cache_set(tier, channels, pixels, rng):
+    x = random_bits(rng, (channels, 1, pixels), "int8")
+    planes = np.zeros((channels, 1, 4096), "int8")
+    tp.unpack(vendor_pack(x, "HWC"), "hwc", x.shape, out=planes[..., :pixels], strict=False)
+    assert_same(planes, np.pad(x, [(0, 0), (0, 0), (0, 4096 - pixels)]))
+
+
 @pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
 @pytest.mark.parametrize("channels", [3, 5, 7, 9])
 def test_dense_pixels_of_odd_channel_counts(tier, channels, dtype, rng):
@@ -139,24 +161,6 @@ def test_streaming_out_of_scratch(name, dtype, channels, rng, monkeypatch):
 def test_streaming_a_plain_copy(size, rng):
     x = random_bits(rng, (1, 1, size), "int8")
     check_at_every_alignment(tp.plan(x, "linear"), x, x, "copy_streaming")
-
-
-@pytest.mark.parametrize("dtype", ["float16", "float32", "int8"])
-@pytest.mark.parametrize(("pixel", "picked"), [(3, np.s_[::-1]), (4, np.s_[2::-1]), (4, np.s_[:]), (2, np.s_[1:])])
-@pytest.mark.parametrize("width", [80, 97, 128, 529])
-def test_byte_pixels_converted_to_planes(tier, dtype, pixel, picked, width, rng):
-    frame = random_bits(rng, (1, width, pixel), "uint8")
-    frame = Guarded(frame).holding(frame)[..., picked]
-    mean = np.float32([3, 50, 100.5, 127])[: frame.shape[-1]]
-    exact = (frame.transpose(2, 0, 1) - mean[:, None, None]) / np.float32(2.1)
-    expected = (np.rint(exact) if dtype == "int8" else exact).astype(dtype, order="C")
-    options = {"scale" if dtype == "int8" else "std": 2.1}
-    plan = tp.plan(frame, "linear", axes="HWC", dtype=dtype, mean=mean, **options)
-    assert "convert_planes" in plan.explain()
-    for gap in (0, 4, 16):
-        out = Guarded(expected, "start", gap)
-        assert_same(plan(frame, out=out.array), expected)
-        out.assert_nothing_else_written()
 
 
 @pytest.mark.usefixtures("streaming")

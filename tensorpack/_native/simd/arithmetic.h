@@ -9,10 +9,11 @@ namespace {
 
 constexpr int row_bit(tp_row row) { return 1 << row; }
 constexpr int kDequantizing = row_bit(TP_SOURCE_ZERO_POINT) | row_bit(TP_SOURCE_SCALE);
+constexpr int kBeforeDividing = kDequantizing | row_bit(TP_MEAN);
 constexpr int kShortcutRows = row_bit(TP_FIRST) | row_bit(TP_SECOND);
 
 // The steps of `Rows` that are present. One test keeps the loops of a shortcut straight where none is.
-template <int Rows = kDequantizing | row_bit(TP_MEAN), class Values>
+template <int Rows = kBeforeDividing, class Values>
 TP_INLINE void before_dividing(FloatBlock& x, int options, const Values& values) {
   options &= Rows;
   if (!TP_UNLIKELY(options)) return;
@@ -34,9 +35,10 @@ TP_INLINE void divide_and_store(Byte* to, FloatBlock& x, int options, const Valu
 }
 
 // Each says which rows it reads, and converts a block. `load(i)` gives the block's vector i.
+// A brief one is worth unrolling further.
 
 struct Cast {
-  static constexpr bool kHasValues = false;
+  static constexpr bool kHasValues = false, kIsBrief = false;
   static int rows(int) { return 0; }
   template <class To, class Load, class Values>
   static TP_INLINE void convert(Byte* to, Load load, int, const Values&) {
@@ -47,7 +49,7 @@ struct Cast {
 };
 
 struct Rule {
-  static constexpr bool kHasValues = true;
+  static constexpr bool kHasValues = true, kIsBrief = false;
   static int rows(int options) { return options; }
   template <class To, class Load, class Values>
   static TP_INLINE void convert(Byte* to, Load load, int options, const Values& values) {
@@ -59,7 +61,7 @@ struct Rule {
 };
 
 struct Affine {
-  static constexpr bool kHasValues = true;
+  static constexpr bool kHasValues = true, kIsBrief = true;
   static int rows(int) { return kShortcutRows; }
   template <class To, class Load, class Values>
   static TP_INLINE void convert(Byte* to, Load load, int, const Values& values) {
@@ -71,7 +73,7 @@ struct Affine {
 };
 
 struct SplitReciprocal {
-  static constexpr bool kHasValues = true;
+  static constexpr bool kHasValues = true, kIsBrief = true;
   static int rows(int options) { return options | row_bit(TP_MEAN) | kShortcutRows; }
   template <class To, class Load, class Values>
   static TP_INLINE void convert(Byte* to, Load load, int options, const Values& values) {
@@ -84,18 +86,20 @@ struct SplitReciprocal {
   }
 };
 
+// Most calls have no option `Before` the division, and their loops are too short to test for one.
+template <bool Before>
 struct FixedPoint {
-  static constexpr bool kHasValues = true;
+  static constexpr bool kHasValues = true, kIsBrief = false;
   static int rows(int options) { return options | kShortcutRows; }
   template <class To, class Load, class Values>
   static TP_INLINE void convert(Byte* to, Load load, int options, const Values& values) {
     FloatBlock x;
     TP_EACH_VECTOR x[i] = load(i);
-    before_dividing(x, options, values);
+    if constexpr (Before) before_dividing(x, options, values);
     Ints q[kBlockVectors];
     TP_EACH_VECTOR q[i] = round_to_ints(fused(x[i], values(TP_FIRST, i), values(TP_SECOND, i)));
     if (!TP_UNLIKELY(any_fraction_below(q[0], q[1], q[2], q[3], 2 * TP_MARGIN)))
-      return whole_parts_to_bytes<To::kSigned>(q[0], q[1], q[2], q[3]).store(to);
+      return To::place(to, whole_parts_to_bytes<To::kSigned>(q[0], q[1], q[2], q[3]));
     __asm__("" ::: "memory");  // loading again spares the registers that would keep the block for this rare case
     Rule::convert<To>(to, load, options, values);
   }
@@ -112,7 +116,8 @@ TP_INLINE auto with_math(const tp_table& table, Use use) {
     if (table.shortcut == TP_SPLIT_RECIPROCAL) return use(SplitReciprocal());
   }
   if constexpr (To::kInteger) {
-    if (table.shortcut == TP_FIXED_POINT) return use(FixedPoint());
+    if (table.shortcut == TP_FIXED_POINT)
+      return table.options & kBeforeDividing ? use(FixedPoint<true>()) : use(FixedPoint<false>());
   }
   return use(Rule());
 }

@@ -12,18 +12,27 @@ using FloatBlock = Floats[kBlockVectors];
 // Adding this rounds a small number to a whole one, ties to even, and leaves it in the low bits.
 constexpr float kRounder = 12582912.0f;
 
-struct Float32 {
-  static constexpr int kSize = 4;
-  static constexpr bool kInteger = false;
+template <int Size, bool Integer = false>
+struct Codec {
+  static constexpr int kSize = Size;
+  static constexpr bool kInteger = Integer, kStreams = false;
+};
+
+// A type of one byte narrows a block `by_lane`, and then `place`s it.
+template <class Self, bool Integer>
+struct ByteCodec : Codec<1, Integer> {
+  static TP_INLINE void place(Byte* to, Bytes lanes) { in_order(lanes).store(to); }
+  static TP_INLINE void store(Byte* to, const FloatBlock& x) { place(to, Self::by_lane(x)); }
+};
+
+struct Float32 : Codec<4> {
   static TP_INLINE Floats load(const Byte* from) { return Floats::load(from); }
   static TP_INLINE void store(Byte* to, const FloatBlock& x) {
     TP_UNROLL for (int i = 0; i < kBlockVectors; ++i) x[i].store(to + i * kFloats * kSize);
   }
 };
 
-struct Float16 {
-  static constexpr int kSize = 2;
-  static constexpr bool kInteger = false;
+struct Float16 : Codec<2> {
   static TP_INLINE Floats load(const Byte* from) { return Floats::load_f16(from); }
   static TP_INLINE void store(Byte* to, const FloatBlock& x) {
     TP_UNROLL for (int i = 0; i < kBlockVectors; ++i) x[i].store_f16(to + i * kFloats * kSize);
@@ -36,9 +45,7 @@ TP_INLINE Ints round_off(Ints bits) {
   return shift_right<Bits>(bits + Ints::all((1 << (Bits - 1)) - 1) + (shift_right<Bits>(bits) & Ints::all(1)));
 }
 
-struct BFloat16 {
-  static constexpr int kSize = 2;
-  static constexpr bool kInteger = false;
+struct BFloat16 : Codec<2> {
   static TP_INLINE Floats load(const Byte* from) { return from_bits(shift_left<16>(Ints::load_u16(from))); }
   static TP_INLINE Ints encode(Floats x) {
     return round_off<16>(bits_of(select(is_nan(x), from_bits(Ints::all(0x7FC00000)), x)));
@@ -50,9 +57,7 @@ struct BFloat16 {
 };
 
 // E4M3 without infinities: bias 7, at most 448, and 0x7F is NaN.
-struct Float8 {
-  static constexpr int kSize = 1;
-  static constexpr bool kInteger = false;
+struct Float8 : ByteCodec<Float8, false> {
   static constexpr int kRebias = (127 - 7) << 23;
   static constexpr float kLeastNormal = 0x1p-6f, kStep = 0x1p-9f, kMost = 448;
 
@@ -71,22 +76,31 @@ struct Float8 {
     const Ints sign = shift_right<24>(bits_of(x)) & Ints::all(0x80);
     return bits_of(select(is_nan(x), from_bits(Ints::all(0x7F)), from_bits(bits_of(code) | sign)));
   }
-  static TP_INLINE void store(Byte* to, const FloatBlock& x) {
-    narrow_to_bytes<false>(encode(x[0]), encode(x[1]), encode(x[2]), encode(x[3])).store(to);
+  static TP_INLINE Bytes by_lane(const FloatBlock& x) {
+    return lanes_to_bytes<false>(encode(x[0]), encode(x[1]), encode(x[2]), encode(x[3]));
   }
 };
 
 // Its stores round and saturate, but need numbers that fit 32 bits.
 template <bool Signed>
-struct Integer8 {
-  static constexpr int kSize = 1;
-  static constexpr bool kInteger = true, kSigned = Signed;
+struct Integer8 : ByteCodec<Integer8<Signed>, true> {
+  static constexpr bool kSigned = Signed;
   static TP_INLINE Floats load(const Byte* from) {
     return to_floats(Signed ? Ints::load_i8(from) : Ints::load_u8(from));
   }
+  static TP_INLINE Bytes by_lane(const FloatBlock& x) {
+    return lanes_to_bytes<Signed>(round_to_ints(x[0]), round_to_ints(x[1]), round_to_ints(x[2]), round_to_ints(x[3]));
+  }
+};
+
+// Stores a block past the caches, lane by lane. Its place is aligned to a lane.
+template <class To>
+struct Streamed : To {
+  static constexpr bool kStreams = true;
   static TP_INLINE void store(Byte* to, const FloatBlock& x) {
-    const Ints q[] = {round_to_ints(x[0]), round_to_ints(x[1]), round_to_ints(x[2]), round_to_ints(x[3])};
-    narrow_to_bytes<Signed>(q[0], q[1], q[2], q[3]).store(to);
+    Byte block[kBlockSize * To::kSize];
+    To::store(block, x);
+    TP_UNROLL for (int i = 0; i < kBlockSize * To::kSize; i += kLane) Bytes16::load(block + i).stream(to + i);
   }
 };
 

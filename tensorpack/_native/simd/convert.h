@@ -55,21 +55,6 @@ struct Periodic {
   TP_INLINE Floats operator()(tp_row r, int i) const { return Floats::load(pattern.row[r] + phase + i * kFloats); }
 };
 
-// Stores a block past the caches, lane by lane. Its place is aligned to a lane.
-template <class To>
-struct Streamed : To {
-  static TP_INLINE void store(Byte* to, const FloatBlock& x) {
-    Byte block[kBlockSize * To::kSize];
-    To::store(block, x);
-    TP_UNROLL for (int i = 0; i < kBlockSize * To::kSize; i += kLane) Bytes16::load(block + i).stream(to + i);
-  }
-};
-
-template <class To>
-constexpr bool kIsStreamed = false;
-template <class To>
-constexpr bool kIsStreamed<Streamed<To>> = true;
-
 // Each run holds at least a block, and its last block overlaps the one before it. The wider side's next run is
 // fetched meanwhile: it is a new stream, which the hardware would notice too late.
 template <class From, class To, class Math, class Values>
@@ -89,7 +74,7 @@ TP_INLINE void convert_runs(Byte* to, const Byte* from, const tp_loop runs, Inde
     values.start();
     for (Index remaining = blocks;;) {
       keep_running(in), keep_running(out);
-      if constexpr (!kIsStreamed<To>) prefetch((To::kSize > From::kSize ? out : in) + ahead, kBlockSize * kWider);
+      if constexpr (!To::kStreams) prefetch((To::kSize > From::kSize ? out : in) + ahead, kBlockSize * kWider);
       const auto load = [in](int i) TP_INLINE_LAMBDA { return From::load(in + i * kFloats * From::kSize); };
       Math::template convert<To>(out, load, options, values);
       if (!TP_UNLIKELY(--remaining <= 1)) {

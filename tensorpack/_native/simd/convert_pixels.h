@@ -1,29 +1,25 @@
-// Converts uint8 pixels (the middle loop) of up to four bytes to dense ones of four or eight numbers, in registers.
+// Converts uint8 pixels (the middle loop) of up to four bytes to dense ones of four or eight wider numbers.
 // The shuffle that widens the channels (the inner loop) also picks, orders and pads them: one pixel goes to each lane.
 #pragma once
 
 #include "blocks.h"
-#include "convert.h"
-#include "deinterleave.h"
+#include "convert_quads.h"
 
 namespace {
 
-constexpr int kChannelsPerLane = 4, kBlockPixels = kBlockSize / kChannelsPerLane;
+constexpr int kBlockPixels = kBlockSize / kQuad;
 
 // Option values for each lane's pixel. Those of padding turn its zero into zero.
 struct PerPixel {
   Floats row[TP_ROWS];
 
-  static float for_padding(int row, tp_table table) {
-    if (row == TP_SECOND && table.shortcut == TP_FIXED_POINT) return 1 << 15;  // a half, which raises no doubt
-    return row == TP_SOURCE_SCALE || row == TP_STD || row == TP_SCALE;
-  }
+  static float for_padding(int row) { return row == TP_SOURCE_SCALE || row == TP_STD || row == TP_SCALE; }
   PerPixel(const Byte* first, const tp_loop& channels, tp_table table) {
     for (int r = 0; r < TP_ROWS; ++r, first += table.row_bytes) {
       float lanes[kFloats];
       for (int i = 0; i < kFloats; ++i) {
-        const Index c = i % kChannelsPerLane;
-        lanes[i] = c < channels.times ? load_scalar<float>(first + c * channels.second) : for_padding(r, table);
+        const Index c = i % kQuad;
+        lanes[i] = c < channels.times ? load_scalar<float>(first + c * channels.second) : for_padding(r);
       }
       row[r] = Floats::load(lanes);
     }
@@ -31,16 +27,18 @@ struct PerPixel {
   TP_INLINE Floats operator()(tp_row r, int) const { return row[r]; }
 };
 
-// One load brings four pixels. It starts `early` bytes before them.
+// One load brings four pixels.
 struct PixelReader {
-  static constexpr int kVectorsPerLoad = kChannelsPerLane / Bytes::kLanes;
+  static constexpr int kVectorsPerLoad = kQuad / Bytes::kLanes;
   Bytes widen[kVectorsPerLoad];
   Index offset, step;
+  Stray stray;
 
-  PixelReader(const tp_box& box, Index early) : step(kChannelsPerLane * box.middle.source) {
-    offset = Footprint(box.inner, 0, 1, 1).low - early;
-    LaneTable tables[kChannelsPerLane];
-    for (int pixel = 0; pixel < kChannelsPerLane; ++pixel)
+  explicit TP_NOINLINE PixelReader(const tp_box& box) : step(kQuad * box.middle.source) {
+    const Footprint four(box.inner, box.middle.source, kQuad, 1);
+    offset = four.low, stray = {0, kLane - four.size};
+    LaneTable tables[kQuad];
+    for (int pixel = 0; pixel < kQuad; ++pixel)
       for (Index c = 0; c < box.inner.times; ++c)
         tables[pixel].set(4 * c, pixel * box.middle.source + c * box.inner.source - offset, 1);
     for (int i = 0; i < kVectorsPerLoad; ++i) widen[i] = Bytes::load(tables + i * Bytes::kLanes);
@@ -58,7 +56,9 @@ TP_NOINLINE void convert_blocks(Byte* to, const Byte* from, Index blocks, const 
   const PerPixel values = per_pixel;
   for (; blocks; --blocks, from += Bytes::kLanes * read.step, to += kBlockPixels * Width * To::kSize) {
     const auto load = [&](int i) TP_INLINE_LAMBDA { return read(from, i); };
-    if constexpr (Width == kChannelsPerLane && !Stream) {
+    if constexpr (Width == kQuad && Stream) {
+      Math::template convert<Streamed<To>>(to, load, options, values);
+    } else if constexpr (Width == kQuad) {
       Math::template convert<To>(to, load, options, values);
     } else if constexpr (Bytes::kLanes == 1 && !Stream) {
       // Each pixel is read back as it was stored, in one piece, so that it never leaves its register.
@@ -74,18 +74,13 @@ TP_NOINLINE void convert_blocks(Byte* to, const Byte* from, Index blocks, const 
       Math::template convert<To>(narrow, load, options, values);
       TP_UNROLL for (int i = 0; i < kBlockSize * To::kSize; i += kLane) {
         const Bytes16 lane = Bytes16::load(narrow + i);
-        if constexpr (Width == kChannelsPerLane) {
-          put<Stream>(lane, to + i);
-        } else {
-          put<Stream>(zip_low<8>(lane, Bytes16::zero()), to + 2 * i);
-          put<Stream>(zip_high<8>(lane, Bytes16::zero()), to + 2 * i + kLane);
-        }
+        put<Stream>(zip_low<8>(lane, Bytes16::zero()), to + 2 * i);
+        put<Stream>(zip_high<8>(lane, Bytes16::zero()), to + 2 * i + kLane);
       }
     }
   }
 }
 
-// The planner gives it at least 64 pixels. The last blocks load from before their pixels, so as not to pass the end.
 template <class To, int Width, bool Stream>
 void convert_pixels(const tp_box* box, Byte* target, const Byte* source, const Byte* values, Byte* header) {
   const tp_table table = load_scalar<tp_table>(header);
@@ -94,17 +89,11 @@ void convert_pixels(const tp_box* box, Byte* target, const Byte* source, const B
       with_math<From, To>(table, [](auto math) { return convert_blocks<To, decltype(math), Width, false>; });
   const auto aligned =
       with_math<From, To>(table, [](auto math) { return convert_blocks<To, decltype(math), Width, Stream>; });
-  const tp_loop outer = box->outer, pixels = box->middle;
-  const Index spare = kLane - Footprint(box->inner, pixels.source, kChannelsPerLane, 1).size;
-  const PixelReader ahead(*box, 0), behind(*box, spare);
-  const Index safe = (pixels.times - (spare + pixels.source - 1) / pixels.source) / kBlockPixels;
+  const PixelReader reader(*box);
   const PerPixel per_pixel(values, box->inner, table);
-  for (Index o = 0; o < outer.times; ++o, target += outer.target, source += outer.source) {
-    (uintptr_t(target) % kLane ? blocks : aligned)(target, source, safe, ahead, table.options, per_pixel);
-    const Index rest = (pixels.times + kBlockPixels - 1) / kBlockPixels - safe;
-    const Index first = pixels.times - rest * kBlockPixels;
-    blocks(target + first * pixels.target, source + first * pixels.source, rest, behind, table.options, per_pixel);
-  }
+  cover_rows<kBlockPixels>(*box, reader.stray, target, source, [&](Byte* to, const Byte* from, Index count) {
+    (uintptr_t(to) % kLane ? blocks : aligned)(to, from, count, reader, table.options, per_pixel);
+  });
   if (Stream) finish_streaming();
 }
 
@@ -112,11 +101,12 @@ template <bool Stream>
 tp_kernel pick_convert_pixels(const tp_box& box) {
   return with_codec(box.target_type, [&](auto to) -> tp_kernel {
     using To = decltype(to);
-    constexpr bool kStream = Stream && kCanStream && To::kSize > 1;  // byte results are bound by the arithmetic
+    constexpr bool kStream = Stream && kCanStream;
     if constexpr (To::kSize == 2) {
-      if (box.middle.target == kLane) return convert_pixels<To, 2 * kChannelsPerLane, kStream>;
+      if (box.middle.target == kLane) return convert_pixels<To, 2 * kQuad, kStream>;
     }
-    return convert_pixels<To, kChannelsPerLane, kStream>;
+    if constexpr (To::kSize == 1) return pick_convert_quads<To>(box);  // bound by the arithmetic, so never streamed
+    else return convert_pixels<To, kQuad, kStream>;
   });
 }
 

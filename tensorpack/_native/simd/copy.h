@@ -123,7 +123,7 @@ void copy_long_runs(const tp_box* box, Byte* target, const Byte* source, const B
 }
 
 // Not memcpy: on Zen 3, glibc's takes fifteen times as long if the target lies just behind the source within a page.
-TP_INLINE void in_order(Byte* to, const Byte* from, Index size, const tp_loop&) {
+TP_INLINE void one_stream(Byte* to, const Byte* from, Index size, const tp_loop&) {
   cover<kLong>(to, size, [&](auto unit, Index i) TP_INLINE_LAMBDA {
     prefetch(from + i + kAhead / 2, 1), prefetch(to + i + kAhead / 2, 1);
     copy_fixed<unit.value>(to + i, from + i);
@@ -158,7 +158,7 @@ void stream_runs(const tp_box* box, Byte* target, const Byte* source, const Byte
 }
 
 tp_kernel pick_copy(const tp_box& box) {
-  if (!box.padding && box.element >= 16 << 10) return copy_long_runs<in_order>;
+  if (!box.padding && box.element >= 16 << 10) return copy_long_runs<one_stream>;
   if (!box.padding && box.element >= kLong && box.middle.source >= 2 * box.element)
     return copy_long_runs<fetching_ahead>;
   if (!box.padding && (box.outer.source == box.element || box.outer.target == box.element)) {

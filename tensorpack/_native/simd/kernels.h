@@ -1,6 +1,7 @@
 // Every SIMD kernel, by the name that the planner uses.
 #pragma once
 
+#include "cast_across.h"
 #include "colour.h"
 #include "convert.h"
 #include "convert_pixels.h"
@@ -32,6 +33,8 @@ tp_kernel find_kernel(const char* name, const tp_box& box) {
       {"convert_pixels", pick_convert_pixels<false>},
       {"convert_pixels_streaming", pick_convert_pixels<true>},
       {"convert_planes", pick_convert_planes},
+      {"cast_pixels", pick_cast_pixels},
+      {"cast_planes", pick_cast_planes},
       {"mix_pairs", pick_colour<mix_pairs>},
       {"mix_planes", pick_colour<colour_rows<MixPlanes>>},
       {"average", pick_colour<colour_rows<Average>>},

@@ -86,8 +86,9 @@ void transpose(const tp_box* box, Byte* target, const Byte* source, const Byte* 
   const tp_loop outer = box->outer;
   // Small planes go together, to share the cost of planning the walk. So do those that share lines.
   const Index plane_bytes = width * plane.columns * E;
+  const Index sharing = greater<Index>(8192 / plane_bytes & ~1, plane_bytes > 1024 ? 8 : 16);
   const Index together = width * E < kLane                         ? 1
-                         : share_lines(outer.target, outer.source) ? greater<Index>(8192 / plane_bytes & ~1, plane_bytes > 1024 ? 8 : 16)
+                         : share_lines(outer.target, outer.source) ? sharing
                          : plane_bytes <= 4096                     ? 32768 / plane_bytes
                                                                    : 1;
   const Index reach = plane.columns * E < kLane ? greater<Index>((plane.rows - 1) * plane.from_step, 0) + kLane : 0;

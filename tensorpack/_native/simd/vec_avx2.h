@@ -26,7 +26,15 @@ struct Bytes16 {
   // Likewise the first half of each lane. The second may hold anything, and is not read.
   static TP_INLINE Bytes16 load_half_lanes(const Byte* from, Index) { return {_mm_loadl_epi64((const __m128i*)from)}; }
   static TP_INLINE Bytes16 repeat_lane(const void* from) { return load(from); }
+  // Lane i is `lane(i)`.
+  template <class Lane>
+  static TP_INLINE Bytes16 from_lanes(Lane lane) { return lane(0); }
   TP_INLINE Bytes16 lane(int) const { return *this; }
+  // A lane of float16, from and to as many float32.
+  static TP_INLINE Bytes16 load_narrowed(const void* from) {
+    return {_mm256_cvtps_ph(_mm256_loadu_ps((const float*)from), _MM_FROUND_TO_NEAREST_INT)};
+  }
+  TP_INLINE void store_widened(void* to) const { _mm256_storeu_ps((float*)to, _mm256_cvtph_ps(raw)); }
   TP_INLINE void store(void* to) const { _mm_storeu_si128((__m128i*)to, raw); }
   // Past the caches; `to` is aligned to the vector. Call finish_streaming() before another thread reads it.
   TP_INLINE void stream(void* to) const { _mm_stream_si128((__m128i*)to, raw); }
@@ -44,8 +52,12 @@ struct Bytes32 {
 
   static TP_INLINE Bytes32 zero() { return {_mm256_setzero_si256()}; }
   static TP_INLINE Bytes32 load(const void* from) { return {_mm256_loadu_si256((const __m256i*)from)}; }
+  template <class Lane>
+  static TP_INLINE Bytes32 from_lanes(Lane lane) {
+    return {_mm256_inserti128_si256(_mm256_castsi128_si256(lane(0).raw), lane(1).raw, 1)};
+  }
   static TP_INLINE Bytes32 load_lanes(const Byte* from, Index step) {
-    return {_mm256_inserti128_si256(_mm256_castsi128_si256(Half::load(from).raw), Half::load(from + step).raw, 1)};
+    return from_lanes([=](int i) TP_INLINE_LAMBDA { return Half::load(from + i * step); });
   }
   static TP_INLINE Bytes32 load_some_lanes(const Byte* from, Index step, Index lanes) {
     return lanes > 1 ? load_lanes(from, step)
@@ -186,32 +198,34 @@ TP_INLINE Floats to_floats(Ints a) { return {_mm256_cvtepi32_ps(a.raw)}; }
 TP_INLINE Ints round_to_ints(Floats a) { return {_mm256_cvtps_epi32(a.raw)}; }
 TP_INLINE Ints truncate_to_ints(Floats a) { return {_mm256_cvttps_epi32(a.raw)}; }
 
-// Packing works lane by lane, which leaves four vectors' bytes out of order.
-TP_INLINE Bytes from_packed_lanes(__m256i packed) {
-  return {_mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
-}
-
 // Narrowing saturates, and keeps the order of the numbers.
 TP_INLINE Bytes narrow_to_u16(Ints a, Ints b) {
   return {_mm256_permute4x64_epi64(_mm256_packus_epi32(a.raw, b.raw), 0xD8)};
 }
+// In each lane, four numbers of a, then of b, c and d, saturated.
 template <bool Signed>
-TP_INLINE Bytes narrow_to_bytes(Ints a, Ints b, Ints c, Ints d) {
+TP_INLINE Bytes lanes_to_bytes(Ints a, Ints b, Ints c, Ints d) {
   const __m256i low = _mm256_packs_epi32(a.raw, b.raw), high = _mm256_packs_epi32(c.raw, d.raw);
-  return from_packed_lanes(Signed ? _mm256_packs_epi16(low, high) : _mm256_packus_epi16(low, high));
+  return {Signed ? _mm256_packs_epi16(low, high) : _mm256_packus_epi16(low, high)};
+}
+// From that order to all of a, then all of b, c and d.
+TP_INLINE Bytes in_order(Bytes lanes) {
+  return {_mm256_permutevar8x32_epi32(lanes.raw, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
 }
 
-// Numbers with 16 bits of fraction: whether any fraction is below `limit`, and their whole parts, narrowed.
+// Numbers with 16 bits of fraction: whether any fraction is below `limit`, and lanes_to_bytes of their whole parts.
 TP_INLINE bool any_fraction_below(Ints a, Ints b, Ints c, Ints d, uint16_t limit) {
   const __m256i least = _mm256_min_epu16(_mm256_min_epu16(a.raw, b.raw), _mm256_min_epu16(c.raw, d.raw));
-  return any_bit({_mm256_subs_epu16(Ints::all(limit).raw, least)});
+  // The sum has its top bit set in every whole part, and in every fraction but those.
+  const uint32_t tops = _mm256_movemask_epi8(_mm256_adds_epu16(least, Ints::all(int32_t(0x80008000 - limit)).raw));
+  return ~tops & 0xAAAAAAAA;
 }
 template <bool Signed>
 TP_INLINE Bytes whole_parts_to_bytes(Ints a, Ints b, Ints c, Ints d) {
   const auto narrowed = [](Ints x, Ints y) TP_INLINE_LAMBDA {
     return _mm256_srli_epi16(Signed ? _mm256_packs_epi16(x.raw, y.raw) : _mm256_packus_epi16(x.raw, y.raw), 8);
   };
-  return from_packed_lanes(_mm256_packus_epi16(narrowed(a, b), narrowed(c, d)));
+  return {_mm256_packus_epi16(narrowed(a, b), narrowed(c, d))};
 }
 
 // Products of 16-bit numbers, added two by two.

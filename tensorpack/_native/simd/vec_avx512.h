@@ -19,9 +19,13 @@ struct Bytes64 {
 
   static TP_INLINE Bytes64 zero() { return {_mm512_setzero_si512()}; }
   static TP_INLINE Bytes64 load(const void* from) { return {_mm512_loadu_si512(from)}; }
+  template <class Lane>
+  static TP_INLINE Bytes64 from_lanes(Lane lane) {
+    const __m512i low = _mm512_castsi256_si512(Half::from_lanes(lane).raw);
+    return {_mm512_inserti64x4(low, Half::from_lanes([&](int i) TP_INLINE_LAMBDA { return lane(i + 2); }).raw, 1)};
+  }
   static TP_INLINE Bytes64 load_lanes(const Byte* from, Index step) {
-    const __m512i low = _mm512_castsi256_si512(Half::load_lanes(from, step).raw);
-    return {_mm512_inserti64x4(low, Half::load_lanes(from + 2 * step, step).raw, 1)};
+    return from_lanes([=](int i) TP_INLINE_LAMBDA { return Bytes16::load(from + i * step); });
   }
   static TP_INLINE Bytes64 load_some_lanes(const Byte* from, Index step, Index lanes) {
     const __m512i low = _mm512_inserti64x4(zero().raw, Half::load_some_lanes(from, step, lanes).raw, 0);
@@ -118,17 +122,17 @@ TP_INLINE Floats to_floats(Ints a) { return {_mm512_cvtepi32_ps(a.raw)}; }
 TP_INLINE Ints round_to_ints(Floats a) { return {_mm512_cvtps_epi32(a.raw)}; }
 TP_INLINE Ints truncate_to_ints(Floats a) { return {_mm512_cvttps_epi32(a.raw)}; }
 
-TP_INLINE Bytes from_packed_lanes(__m512i packed) {
-  return {_mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), packed)};
-}
-
 TP_INLINE Bytes narrow_to_u16(Ints a, Ints b) {
   return {_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), _mm512_packus_epi32(a.raw, b.raw))};
 }
 template <bool Signed>
-TP_INLINE Bytes narrow_to_bytes(Ints a, Ints b, Ints c, Ints d) {
+TP_INLINE Bytes lanes_to_bytes(Ints a, Ints b, Ints c, Ints d) {
   const __m512i low = _mm512_packs_epi32(a.raw, b.raw), high = _mm512_packs_epi32(c.raw, d.raw);
-  return from_packed_lanes(Signed ? _mm512_packs_epi16(low, high) : _mm512_packus_epi16(low, high));
+  return {Signed ? _mm512_packs_epi16(low, high) : _mm512_packus_epi16(low, high)};
+}
+TP_INLINE Bytes in_order(Bytes lanes) {
+  const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+  return {_mm512_permutexvar_epi32(order, lanes.raw)};
 }
 
 TP_INLINE bool any_fraction_below(Ints a, Ints b, Ints c, Ints d, uint16_t limit) {
@@ -140,7 +144,7 @@ TP_INLINE Bytes whole_parts_to_bytes(Ints a, Ints b, Ints c, Ints d) {
   const auto narrowed = [](Ints x, Ints y) TP_INLINE_LAMBDA {
     return _mm512_srli_epi16(Signed ? _mm512_packs_epi16(x.raw, y.raw) : _mm512_packus_epi16(x.raw, y.raw), 8);
   };
-  return from_packed_lanes(_mm512_packus_epi16(narrowed(a, b), narrowed(c, d)));
+  return {_mm512_packus_epi16(narrowed(a, b), narrowed(c, d))};
 }
 
 TP_INLINE Ints dot_pairs(Bytes a, Ints b) { return {_mm512_madd_epi16(a.raw, b.raw)}; }

@@ -45,7 +45,17 @@ struct Bytes16 {
     return {vcombine_u8(vld1_u8(from), vdup_n_u8(0))};
   }
   static TP_INLINE Bytes16 repeat_lane(const void* from) { return load(from); }
+  template <class Lane>
+  static TP_INLINE Bytes16 from_lanes(Lane lane) { return lane(0); }
   TP_INLINE Bytes16 lane(int) const { return *this; }
+  static TP_INLINE Bytes16 load_narrowed(const Byte* from) {
+    const float16x4_t low = vcvt_f16_f32((float32x4_t)vld1q_u8(from));
+    return {(uint8x16_t)vcvt_high_f16_f32(low, (float32x4_t)vld1q_u8(from + kSize))};
+  }
+  TP_INLINE void store_widened(Byte* to) const {
+    vst1q_u8(to, (uint8x16_t)vcvt_f32_f16(vget_low_f16((float16x8_t)raw)));
+    vst1q_u8(to + kSize, (uint8x16_t)vcvt_high_f32_f16((float16x8_t)raw));
+  }
   TP_INLINE void store(void* to) const { vst1q_u8((Byte*)to, raw); }
   TP_INLINE void stream(void* to) const { store(to); }  // never picked: see kCanStream
   template <int K>
@@ -159,10 +169,11 @@ TP_INLINE Ints truncate_to_ints(Floats a) { return {vcvtq_s32_f32(a.raw)}; }
 
 TP_INLINE Bytes narrow_to_u16(Ints a, Ints b) { return {(uint8x16_t)vqmovun_high_s32(vqmovun_s32(a.raw), b.raw)}; }
 template <bool Signed>
-TP_INLINE Bytes narrow_to_bytes(Ints a, Ints b, Ints c, Ints d) {
+TP_INLINE Bytes lanes_to_bytes(Ints a, Ints b, Ints c, Ints d) {
   const int16x8_t low = vqmovn_high_s32(vqmovn_s32(a.raw), b.raw), high = vqmovn_high_s32(vqmovn_s32(c.raw), d.raw);
   return {Signed ? (uint8x16_t)vqmovn_high_s16(vqmovn_s16(low), high) : vqmovun_high_s16(vqmovun_s16(low), high)};
 }
+TP_INLINE Bytes in_order(Bytes lanes) { return lanes; }
 
 TP_INLINE bool any_fraction_below(Ints a, Ints b, Ints c, Ints d, uint16_t limit) {
   const uint16x8_t low = vuzp1q_u16((uint16x8_t)a.raw, (uint16x8_t)b.raw);

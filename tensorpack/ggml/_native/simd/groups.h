@@ -73,7 +73,8 @@ TP_INLINE void make_codes(const float* values, Byte* codes, CodeOf code_of) {
   for (int first = 0; first < kBatch / Group; first += kStep / Group, values += kStep, codes += kStep) {
     const auto at = [&](int e) TP_INLINE_LAMBDA { return code_of(Floats::load(values + e), first + e / Group); };
     TP_UNROLL for (int e = 0; e < kStep; e += 4 * kFloats) {
-      narrow_to_bytes<Signed>(at(e), at(e + kFloats), at(e + 2 * kFloats), at(e + 3 * kFloats)).store(codes + e);
+      in_order(lanes_to_bytes<Signed>(at(e), at(e + kFloats), at(e + 2 * kFloats), at(e + 3 * kFloats)))
+          .store(codes + e);
     }
   }
 }

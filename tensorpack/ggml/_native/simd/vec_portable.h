@@ -157,6 +157,7 @@ TP_INLINE Bytes low_bytes(const Ints (&wide)[Count]) {
 
 TP_INLINE Bytes narrow_to_u16(Ints a, Ints b) { return low_bytes<uint16_t>({a, b}); }
 template <bool Signed>
-TP_INLINE Bytes narrow_to_bytes(Ints a, Ints b, Ints c, Ints d) { return low_bytes<Byte>({a, b, c, d}); }
+TP_INLINE Bytes lanes_to_bytes(Ints a, Ints b, Ints c, Ints d) { return low_bytes<Byte>({a, b, c, d}); }
+TP_INLINE Bytes in_order(Bytes lanes) { return lanes; }
 
 }  // namespace
