@@ -56,6 +56,24 @@ struct Tall {
   }
 };
 
+// A tall block of the last rows, with the whole vectors of padding behind them, so that each line is visited once.
+template <int E, Have Rows>
+struct Padded : Tall<Bytes, E, Rows> {
+  static TP_INLINE void run(Byte* to, const Byte* from, const Steps& steps) {
+    Bytes woven[Padded::kColumns];
+    Padded::load(woven, from, steps.from_step, steps.rows);
+    TP_UNROLL for (int column = 0; column < Padded::kColumns; ++column, to += steps.to_step) {
+      keep_running(to);
+      woven[column].store(to);
+      Bytes::zero().store(to + Bytes::kSize);
+      _Pragma("GCC unroll 1") for (Byte* at = to + 2 * Bytes::kSize; at <= to + steps.zeros; at += Bytes::kSize) {
+        keep_running(at);  // or this becomes a call of memset
+        Bytes::zero().store(at);
+      }
+    }
+  }
+};
+
 // One vector of columns by one lane of rows. It reads fewer rows at once, and wastes nothing on an odd lane.
 template <int E, Have Rows = Have::kAll>
 struct Flat {

@@ -87,6 +87,19 @@ void copy_runs(const tp_box* box, Byte* target, const Byte* source, const Byte*,
   }
 }
 
+// Short runs without padding, where the loop would cost as much as the copy. With `Exact`, a run is one unit.
+template <int Unit, bool Exact>
+void copy_short_runs(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
+  const tp_loop runs = box->middle;
+  const Index second = box->element - Unit;
+  Leg(box->outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+    _Pragma("GCC unroll 4") for (Index left = runs.times; left; --left, to += runs.target, from += runs.source) {
+      copy_fixed<Unit>(to, from);
+      if constexpr (!Exact) copy_fixed<Unit>(to + second, from + second);
+    }
+  });
+}
+
 // Runs of part of a line, whose neighbours on one side are the outer loop's next turns. Those go together, so that
 // each line is fetched once. Lane by lane, since a wider store could straddle two lines.
 template <int Size>
@@ -165,7 +178,11 @@ tp_kernel pick_copy(const tp_box& box) {
     if (box.element == 16) return copy_neighbours<16>;
     if (box.element == 32) return copy_neighbours<32>;
   }
-  return with_unit_for(box.element, [&](auto run) {
+  return with_unit_for(box.element, [&](auto run) -> tp_kernel {
+    if constexpr (0 < run.value && run.value <= kLane) {
+      if (!box.padding && box.middle.times >= 16)
+        return box.element == run.value ? copy_short_runs<run.value, true> : copy_short_runs<run.value, false>;
+    }
     return with_unit_for(zeroed_bytes(box.element, box.padding),
                          [](auto zeros) -> tp_kernel { return copy_runs<decltype(run)::value, zeros.value>; });
   });

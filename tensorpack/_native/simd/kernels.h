@@ -23,6 +23,7 @@ tp_kernel find_kernel(const char* name, const tp_box& box) {
       {"copy", pick_copy},
       {"copy_streaming", pick_copy_streaming},
       {"fill", pick_copy},
+      {"strided", pick_copy},
       {"transpose", pick_transpose<false>},
       {"transpose_streaming", pick_transpose<true>},
       {"interleave", pick_interleave},

@@ -18,11 +18,12 @@ struct Plane {
   Index columns, to_step;
   Index copies = 1, copy_to = 0, copy_from = 0;  // further planes
   Index half_step = 0;                           // see Steps; 0 if the rows are evenly spaced
+  Index zeros = 0;
 };
 
 // What a block must know of its plane. `half_step` leads to the source of the second half of a target line.
 struct Steps {
-  Index to_step, from_step, half_step, rows, columns;
+  Index to_step, from_step, half_step, rows, columns, zeros;
 };
 
 // The part of a plane that goes through the registers at once. A narrow block uses fewer columns than it loads.

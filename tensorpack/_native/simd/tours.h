@@ -136,6 +136,12 @@ TP_NOINLINE void plan_strip(Tour& tour, const Plane& plane, Index width, Index s
   const Index end = full < plane.rows ? lesser(full + block, width) : full;
   if (flat) plan_flat<E>(tour, plane, full, end);
   if (!flat && full) plan_tall<V, E, Stream>(tour, plane, full, skew);
+  if (!flat && end > full && end < width && (width - end) * E % Bytes::kSize == 0 && plane.columns >= kLane / E) {
+    Plane padded = plane;
+    padded.zeros = (width - end) * E;
+    const bool few = plane.rows - full <= kFew<E>;
+    return tour.add(few ? kWalker<Padded<E, Have::kFew>> : kWalker<Padded<E, Have::kSome>>, padded, full, end, block);
+  }
   if (!flat && end > full) plan_last_rows<V, E, false>(tour, plane, end);
   if (end < width) {
     const Leg copies(plane.copies, 1, plane.copy_to, 0);

@@ -76,7 +76,7 @@ class Tour {
     walk.target = fetch_target(plane, block, rows, group);
 
     const Index half_step = plane.half_step ? plane.half_step : block.rows / 2 * plane.from_step;
-    walk.steps = {plane.to_step, plane.from_step, half_step, plane.rows - first, plane.columns};
+    walk.steps = {plane.to_step, plane.from_step, half_step, plane.rows - first, plane.columns, plane.zeros};
 
     int depth = 0;
     const auto nest = [&](const Leg& leg) {
