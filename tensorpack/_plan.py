@@ -1,13 +1,16 @@
 """`plan` and `Plan`: a call prepared once."""
 
-from typing import Any
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ._api import repack
 from ._arrays import as_array
 from ._catalog import resolve_format
 from ._checks import either
 from ._conversion import Options, plain_numbers
-from ._dtypes import resolve_dtype
+from ._dtypes import DType, is_swapped, native, resolve_dtype
 from ._errors import LayoutError
 from ._image_layout import ImageLayout
 from ._native.pool import checked_threads
@@ -18,6 +21,19 @@ from ._verbs import LAYOUTS, pack_job, repack_job
 _SHARED = ("dtype", "mean", "std", "scale", "zero_point", "channel_axis", "threads", "dla", "strict")
 _OF_PACK = ("axes", *_SHARED)
 _OF_REPACK = ("region", "source_scale", "source_zero_point", *_SHARED)
+
+
+class _Swapped(NamedTuple):
+    """Unpickles as `dtype` in the other byte order, which a pickle of an ml_dtypes type would lose."""
+
+    dtype: DType
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator.methodcaller("newbyteorder", "S"), (self.dtype,)
+
+
+def _picklable(value: object) -> object:
+    return _Swapped(native(value)) if isinstance(value, np.dtype) and is_swapped(value) else value
 
 
 class Plan:
@@ -69,7 +85,10 @@ class Plan:
         return explain(self._call.executable.program, self._call.executable.tiers)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Plan, self._arguments
+        source, to, options = self._arguments
+        if not isinstance(source, LAYOUTS):
+            source = (*source[:2], _picklable(source[2]))
+        return Plan, (source, to, {name: _picklable(value) for name, value in options.items()})
 
     def __repr__(self) -> str:
         source, to, _ = self._arguments

@@ -1,11 +1,15 @@
-"""Every Python block in the README and the docs runs, top to bottom on each page, in an empty folder."""
+"""Every example runs: those of the README and the docs top to bottom on each page, in an empty folder."""
 
+import ast
+import doctest
 import importlib.util
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import tensorpack as tp
 from support.processes import run_python
 
 ROOT = Path(__file__).parent.parent
@@ -42,3 +46,22 @@ def test_the_examples_run(page):
     if "import torch" in PROGRAMS[page] and not importlib.util.find_spec("torch"):
         pytest.skip("this page needs torch, which is too large for the `test` extra")
     run_python(f"exec(compile({PROGRAMS[page]!r}, {str(ROOT / page)!r}, 'exec'))")
+
+
+def docstrings_of(path):
+    nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+    holders = (node for node in nodes if isinstance(node, (ast.Module, ast.ClassDef, ast.FunctionDef)))
+    return "\n\n".join(filter(None, map(ast.get_docstring, holders)))
+
+
+DOCUMENTED = [path for path in Path(tp.__path__[0]).rglob("*.py") if ">>> " in path.read_text(encoding="utf-8")]
+
+
+@pytest.mark.parametrize("path", sorted(DOCUMENTED), ids=lambda path: path.stem)
+def test_the_docstrings_are_right(path):
+    module = importlib.import_module(".".join(path.relative_to(Path(tp.__path__[0]).parent).with_suffix("").parts))
+    names = {"np": np, **{name: getattr(tp, name) for name in tp.__all__}}
+    # Public classes claim the package as their module, which would hide them from `testmod`.
+    test = doctest.DocTestParser().get_doctest(docstrings_of(path), vars(module) | names, path.name, str(path), 0)
+    failed, attempted = doctest.DocTestRunner().run(test)
+    assert attempted > failed == 0

@@ -27,7 +27,7 @@ EXAMPLES = """
 def add_arguments(parser: ArgumentParser) -> None:
     _batch.add_files(parser, "packed buffers; a trtexec dump's name gives --shape and --dtype")
     _options.add_layout(parser)
-    parser.add_argument("--axes", help="the order of the result's axes, such as HWC (default: logical order)")
+    parser.add_argument("--axes", help="the order of a .npy result's axes, such as HWC (default: logical order)")
     parser.add_argument(
         "--to-dtype",
         type=_words.dtype,
@@ -49,19 +49,23 @@ def _result_shape(layout: Layout | ImageLayout, axes: str | None) -> Shape:
 def _unpack_file(arguments: Namespace, source: str, target: str) -> tuple[dict[str, Any], list[str]]:
     data, layout = _options.open_packed(arguments, source)
     options = _trtexec.conversion_with_calibration(arguments, source)
-    dtype = arguments.to_dtype
-    if dtype is None:
-        dtype = np.dtype(np.float32) if options else layout.dtype
-    dtype = dtype if dtype.type.__module__ == "numpy" else np.dtype(np.float32)
-    options |= {"dtype": dtype, "channel_axis": arguments.channel_axis, "threads": arguments.threads}
+    wanted = arguments.to_dtype
+    if wanted is None:
+        wanted = np.dtype(np.float32) if options else layout.dtype
+    dtype = wanted if wanted.type.__module__ == "numpy" else np.dtype(np.float32)
+    rounds = wanted not in (dtype, layout.dtype)  # on the way, to a type that .npy lacks
+    options |= {"channel_axis": arguments.channel_axis, "threads": arguments.threads}
+    options["dtype"] = wanted if rounds else dtype
     if _arrays.suffix_of(target) in _arrays.PICTURE_SUFFIXES:
         shape = layout.shape
         _arrays.check_is_picture(shape)
-        _arrays.save_picture(target, unpack(data, layout, **options))
+        _arrays.save_picture(target, unpack(data, layout, **options).astype(dtype, copy=False))
     else:
         shape = _result_shape(layout, checked_axes(arguments.axes))
         with _arrays.new_npy(target, shape, dtype) as out:
-            unpack(data, layout, axes=arguments.axes, out=out, **options)
+            result = unpack(data, layout, axes=arguments.axes, out=None if rounds else out, **options)
+            if rounds:
+                out[...] = result
     return {"shape": shape, "dtype": str(dtype)}, [f"{target}: {dtype} {shape}, from {layout._describe()}"]
 
 

@@ -155,6 +155,11 @@ def test_unpack():
     assert np.load("out/e.output.0.2.fp16.npy").shape == (0, 2)
 
 
+def test_unpack_rounds_to_a_type_that_npy_lacks():
+    succeeds(f"unpack {DUMP} -f chw32 --scale 0.11 --to-dtype bf16 -o y.npy")
+    assert_same(np.load("y.npy"), (X * np.float32(0.11)).astype(ml_dtypes.bfloat16).astype("f4"))
+
+
 def test_scales_come_from_a_calibration_cache():
     Path("cache").write_text("TRT-8601-EntropyCalibration2\n/head/y:0: 3f000000\nimages: 40000000\n")
     os.rename(DUMP, dump := "_head_y_0" + DUMP[1:])

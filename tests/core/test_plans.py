@@ -6,6 +6,7 @@ import pickle
 import re
 import sys
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -93,6 +94,13 @@ def test_a_pickled_plan_holds_no_data_and_keeps_its_strides(rng):
     data = pickle.dumps(tp.plan(x, tp.Format("CHW4c", align={"C": 4})))
     assert len(data) < 2000
     assert pickle.loads(data)(x).tobytes() == vendor_pack(x, "CHW4").tobytes()
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_a_pickled_plan_keeps_the_byte_order_of_its_source(dtype):
+    x = X.astype(dtype)
+    plan = pickle.loads(pickle.dumps(tp.plan(byte_swapped(x), "hwc8", strict=False)))
+    assert plan(byte_swapped(x)).tobytes() == vendor_pack(x, "HWC8").tobytes()
 
 
 def test_a_plan_is_unpickled_for_the_tier_of_its_new_process():
