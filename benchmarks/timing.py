@@ -16,6 +16,9 @@ Call = Callable[[], object]
 OURS = "tensorpack"
 HOPELESS = 200  # a call this many times slower than the fastest is not worth more rounds
 BATCH_SECONDS = 0.002  # long enough for the clock, short enough to fit between two interruptions
+# The last cache takes several passes to give up the previous contender's buffers. With fewer warm-ups, the second of
+# two equal calls on the same buffers seems up to 1.6 times as fast as the first.
+WARM_UPS, WARM_SECONDS = 4, 0.01
 
 
 def placed(values: np.ndarray, offset: int = 0) -> np.ndarray:
@@ -41,17 +44,18 @@ def seconds_per_call(call: Call, repeats: int = 1) -> float:
 
 def best_seconds(calls: Mapping[str, Call], rounds: int = 7) -> dict[str, float]:
     """Each call's best time. They take turns, so that a slow spell of the machine hits all alike."""
-    repeats = {}
+    repeats, warm_ups = {}, {}
     for name, call in calls.items():
         call()
-        repeats[name] = math.ceil(BATCH_SECONDS / seconds_per_call(call))
+        once = seconds_per_call(call)
+        repeats[name], warm_ups[name] = math.ceil(BATCH_SECONDS / once), min(WARM_UPS, int(WARM_SECONDS / once))
     best = dict.fromkeys(calls, math.inf)
     for _ in range(rounds):
         for name, call in calls.items():
             if repeats[name] == 1 and HOPELESS * min(best.values()) < best[name] < math.inf:
                 continue
-            if repeats[name] > 1:
-                call()  # the previous contender has pushed these buffers out of the caches
+            for _ in range(warm_ups[name]):
+                call()
             best[name] = min(best[name], seconds_per_call(call, repeats[name]))
     return best
 
