@@ -111,8 +111,7 @@ struct WholeLines {
   static TP_INLINE void run(Byte* to, const Byte* from, const Steps& steps) {
     V woven[kParts][kLane / E];
     TP_UNROLL for (int part = 0; part < kParts; ++part) {
-      const int row = part * kRows / kParts, half = row / (kRows / 2);
-      const Byte* first = from + half * steps.half_step + row % (kRows / 2) * steps.from_step;
+      const Byte* first = from + part * (kRows / kParts) * steps.from_step + (2 * part >= kParts ? steps.jump : 0);
       Tall<V, E>::template load<kHalved>(woven[part], first, steps.from_step, 0);
     }
     TP_UNROLL for (int column = 0; column < kColumns; ++column) {

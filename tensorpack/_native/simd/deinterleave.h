@@ -155,7 +155,8 @@ void deinterleave(const tp_box* box, Byte* target, const Byte* source, const Byt
 template <class V, int E>
 tp_kernel pick_deinterleave_for(const tp_box& box) {
   const Index planes = box.middle.times, step = box.inner.source;
-  if (step == planes * E && rotates(planes))
+  const bool neighbours = planes == 1 || magnitude(box.middle.source) == E;  // a broadcast repeats one channel instead
+  if (neighbours && step == planes * E && rotates(planes))
     return with_odd_rows(planes,
                          [](auto odd) -> tp_kernel { return deinterleave<V, E, SplitPixels<V, E, odd.value>>; });
   Index parts = 2;
@@ -163,8 +164,7 @@ tp_kernel pick_deinterleave_for(const tp_box& box) {
   return with_at_least<2, 4, 8, 16>(parts, [&](auto rounded) -> tp_kernel {
     constexpr int K = lesser(rounded.value, kLane / E);
     if constexpr (kHasStructures<K>) {
-      if (step == K * E && (planes == 1 || magnitude(box.middle.source) == E))
-        return deinterleave<V, E, SplitPixels<V, E, K>>;
+      if (neighbours && step == K * E) return deinterleave<V, E, SplitPixels<V, E, K>>;
     }
     return deinterleave<V, E, SortAndZip<V, E, K>>;
   });

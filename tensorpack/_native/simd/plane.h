@@ -17,13 +17,13 @@ struct Plane {
   Index rows, from_step;  // `rows` in the source; the target has `width`
   Index columns, to_step;
   Index copies = 1, copy_to = 0, copy_from = 0;  // further planes
-  Index half_step = 0;                           // see Steps; 0 if the rows are evenly spaced
-  Index zeros = 0;
+  Index jump = 0;                                // in the source, before the rows of a target line's second half
+  Index zeros = 0;                               // bytes behind each column, for a block that writes them too
 };
 
-// What a block must know of its plane. `half_step` leads to the source of the second half of a target line.
+// What a block must know of its plane.
 struct Steps {
-  Index to_step, from_step, half_step, rows, columns, zeros;
+  Index to_step, from_step, rows, columns, jump, zeros;
 };
 
 // The part of a plane that goes through the registers at once. A narrow block uses fewer columns than it loads.

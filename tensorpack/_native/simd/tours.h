@@ -23,10 +23,9 @@ void pick_channels(const Walk& walk, Byte* target, const Byte* source) {
   }
 }
 
-// Zeroes `steps.rows` bytes of each column.
 void zero_columns(const Walk& walk, Byte* target, const Byte* source) {
   const Leg& copies = walk.legs[0];
-  const tp_box zeros = {{copies.times, copies.to}, {walk.steps.columns, walk.steps.to_step}, {1}, 0, walk.steps.rows};
+  const tp_box zeros = {{copies.times, copies.to}, {walk.steps.columns, walk.steps.to_step}, {1}, 0, walk.steps.zeros};
   pick_copy(zeros)(&zeros, target, source, nullptr, nullptr);
 }
 
@@ -53,7 +52,7 @@ TP_INLINE void plan_tall(Tour& tour, const Plane& plane, Index end, Index skew) 
   if (plane.columns < Plain::kColumns) {
     if (plane.columns > kFew<E>) return tour.add(kWalker<Tall<V, E, Have::kAll, Have::kSome>>, plane, 0, end, group);
     if (apart <= kCacheLine && plane.copies == 1 && end >= 1024)
-      return tour.add({pick_channels<E>, 0, 0, {plane.to_step, plane.from_step, 0, end, plane.columns}});
+      return tour.add({pick_channels<E>, 0, 0, {plane.to_step, plane.from_step, end, plane.columns}});
     return tour.add(kWalker<Tall<V, E, Have::kAll, Have::kFew>>, plane, 0, end, group);
   }
   Index first = 0;
@@ -83,11 +82,22 @@ TP_INLINE void plan_last_rows(Tour& tour, const Plane& plane, Index end) {
   tour.add(walker, plane, first, end, rows);
 }
 
+// The same from row `first`, together with the `zeros` bytes behind the block, if those are whole vectors.
+template <int E>
+TP_INLINE bool plan_padded(Tour& tour, Plane plane, Index first, Index zeros) {
+  if (!zeros || zeros % Bytes::kSize || plane.columns < kLane / E) return false;
+  plane.zeros = zeros;
+  const bool few = plane.rows - first <= kFew<E>;
+  const Walker& walker = few ? kWalker<Padded<E, Have::kFew>> : kWalker<Padded<E, Have::kSome>>;
+  tour.add(walker, plane, first, first + walker.block.rows, walker.block.rows);
+  return true;
+}
+
 template <int E>
 TP_INLINE bool suits_flat(const Plane& plane, Index width) {
   if (Bytes::kLanes == 1 || plane.columns < Flat<E>::kColumns || plane.rows <= kFew<E>) return false;
   const bool crowded = collides(plane.from_step) && lesser<Index>(plane.rows, Bytes::kSize / E) > kWays;
-  if (plane.columns < width) return crowded && plane.columns <= 256;
+  if (plane.columns < width) return crowded && plane.columns <= 256;  // more lines than that leave the cache half-written
   const Index lanes = (width * E + kLane - 1) / kLane;
   return crowded || width * E < Bytes::kSize || (lanes % Bytes::kLanes && lanes < 8);
 }
@@ -111,7 +121,8 @@ TP_INLINE bool plan_pairs(Tour& tour, const Plane& plane) {
   const bool halves = plane.rows * E == kHalf && plane.copy_to == kHalf && plane.copies % 2 == 0;
   if (!halves || !collides(plane.to_step) || plane.columns < kLane / E) return false;
   Plane pairs = plane;
-  pairs.rows *= 2, pairs.copies /= 2, pairs.copy_to *= 2, pairs.copy_from *= 2, pairs.half_step = plane.copy_from;
+  pairs.rows *= 2, pairs.copies /= 2, pairs.copy_to *= 2, pairs.copy_from *= 2;
+  pairs.jump = plane.copy_from - plane.rows * plane.from_step;
   tour.add(kWalker<WholeLines<V, E, false>>, pairs, 0, pairs.rows, pairs.rows);
   return true;
 }
@@ -134,19 +145,16 @@ TP_NOINLINE void plan_strip(Tour& tour, const Plane& plane, Index width, Index s
   const Index block = flat ? Flat<E>::kRows : V::kSize / E;
   const Index full = plane.rows == width ? width : plane.rows & -block;
   const Index end = full < plane.rows ? lesser(full + block, width) : full;
-  if (flat) plan_flat<E>(tour, plane, full, end);
-  if (!flat && full) plan_tall<V, E, Stream>(tour, plane, full, skew);
-  if (!flat && end > full && end < width && (width - end) * E % Bytes::kSize == 0 && plane.columns >= kLane / E) {
-    Plane padded = plane;
-    padded.zeros = (width - end) * E;
-    const bool few = plane.rows - full <= kFew<E>;
-    return tour.add(few ? kWalker<Padded<E, Have::kFew>> : kWalker<Padded<E, Have::kSome>>, padded, full, end, block);
+  const Index zeros = (width - end) * E;
+  if (flat) {
+    plan_flat<E>(tour, plane, full, end);
+  } else {
+    if (full) plan_tall<V, E, Stream>(tour, plane, full, skew);
+    if (end > full && plan_padded<E>(tour, plane, full, zeros)) return;
+    if (end > full) plan_last_rows<V, E, false>(tour, plane, end);
   }
-  if (!flat && end > full) plan_last_rows<V, E, false>(tour, plane, end);
-  if (end < width) {
-    const Leg copies(plane.copies, 1, plane.copy_to, 0);
-    tour.add({zero_columns, end * E, 0, {plane.to_step, 0, 0, (width - end) * E, plane.columns}, {copies}});
-  }
+  const Leg copies(plane.copies, 1, plane.copy_to, 0);
+  if (zeros) tour.add({zero_columns, end * E, 0, {plane.to_step, 0, 0, plane.columns, 0, zeros}, {copies}});
 }
 
 }  // namespace

@@ -74,9 +74,7 @@ class Tour {
     const Index rows = lesser(groups * group, plane.rows - first);
     walk.source = fetch_source(plane, block, rows, group);
     walk.target = fetch_target(plane, block, rows, group);
-
-    const Index half_step = plane.half_step ? plane.half_step : block.rows / 2 * plane.from_step;
-    walk.steps = {plane.to_step, plane.from_step, half_step, plane.rows - first, plane.columns, plane.zeros};
+    walk.steps = {plane.to_step, plane.from_step, plane.rows - first, plane.columns, plane.jump, plane.zeros};
 
     int depth = 0;
     const auto nest = [&](const Leg& leg) {
