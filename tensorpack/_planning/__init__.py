@@ -5,6 +5,7 @@
 3. `routes` decides how one tile travels: straight across, or through stages in a scratch buffer. `costs`
    ranks the ways.
 4. `boxes` cuts each leg of the route into loop nests with constant strides, and `kernels` picks a kernel for each.
+   `stages` does so for a conversion, and `fusion` finds the boxes where one kernel can convert and move.
 
 `planner` puts these together, and `program` holds the result as plain values.
 """

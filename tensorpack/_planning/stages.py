@@ -21,11 +21,12 @@ class Stage(NamedTuple):
     has_options: bool = True
 
 
-def _inner_loop(box: Box, target: View, source: View) -> Loop:
-    """The kernels want a run that is contiguous on both sides; a nibble kernel takes any strides."""
-    if box.loops and (box.loops[0].target, box.loops[0].source) == (target.itemsize, source.itemsize):
-        return box.loops[0]
-    return ONCE
+def _run_loops(box: Box, target: View, source: View) -> tuple[Loop, ...]:
+    """The kernels want an inner run that is contiguous on both sides, and in the table if it moves there at all."""
+    inner, *rest = box.loops or (ONCE,)
+    if (inner.target, inner.source) != (target.itemsize, source.itemsize) or abs(inner.second) not in (0, TABLE_ENTRY):
+        inner, rest = ONCE, list(box.loops)
+    return nest(rest[1:], *rest[:1], inner)
 
 
 def stage_steps(stage: Stage, shape: tuple[int, ...], target: View, source: View, table: View) -> list[Step]:
@@ -34,23 +35,15 @@ def stage_steps(stage: Stage, shape: tuple[int, ...], target: View, source: View
     steps = []
     for whole in data:
         box = normalise(whole)
-        inner = _inner_loop(box, target, source)
-        if abs(inner.second) not in (0, TABLE_ENTRY):
-            inner = ONCE
-        rest = [loop for loop in box.loops if loop is not inner]
         # The base of a memory: nibble kernels count from it, and a table's header lies there.
         anchor = source.memory if stage.reads_source else target.memory if stage.writes_target else table.memory
         operands = (
             *(view.operand(offset) for view, offset in zip((target, source, table), box.offsets, strict=True)),
             Operand(Memory.STATUS if stage.kernel == "scan" else anchor, 0),
         )
-        if fused := stage.kernel == "convert" and fuse(box, stage.types, target.itemsize, stage.has_options):
-            padding = box.padding if fused.pads else 0
-            steps.append(Step(fused.kernel, operands, fused.loops, source.itemsize, padding, stage.types))
-        else:
-            steps.append(
-                Step(stage.kernel, operands, nest(rest[1:], *rest[:1], inner), source.itemsize, 0, stage.types)
-            )
-        if box.padding and not steps[-1].padding:
+        fused = fuse(box, stage.types, target.itemsize, stage.has_options) if stage.kernel == "convert" else None
+        kernel, loops, pads = fused or (stage.kernel, _run_loops(box, target, source), False)
+        steps.append(Step(kernel, operands, loops, source.itemsize, box.padding if pads else 0, stage.types))
+        if box.padding and not pads:
             steps.append(padding_step(whole, target))
     return steps + [fill_step(box, target, target.itemsize) for box in fills]

@@ -97,7 +97,7 @@ template <int E>
 TP_INLINE bool suits_flat(const Plane& plane, Index width) {
   if (Bytes::kLanes == 1 || plane.columns < Flat<E>::kColumns || plane.rows <= kFew<E>) return false;
   const bool crowded = collides(plane.from_step) && lesser<Index>(plane.rows, Bytes::kSize / E) > kWays;
-  if (plane.columns < width) return crowded && plane.columns <= 256;  // more lines than that leave the cache half-written
+  if (plane.columns < width) return crowded && plane.columns <= 256;  // more would leave the cache half-written
   const Index lanes = (width * E + kLane - 1) / kLane;
   return crowded || width * E < Bytes::kSize || (lanes % Bytes::kLanes && lanes < 8);
 }
