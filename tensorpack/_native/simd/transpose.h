@@ -86,7 +86,7 @@ void transpose(const tp_box* box, Byte* target, const Byte* source, const Byte* 
   const tp_loop outer = box->outer;
   // Small planes go together, to share the cost of planning the walk. So do those that share lines.
   const Index plane_bytes = width * plane.columns * E;
-  const Index sharing = greater<Index>(8192 / plane_bytes & ~1, plane_bytes > 1024 ? 8 : 16);
+  const Index sharing = greater<Index>(8192 / plane_bytes & ~1, 16);  // even, so that they can go in pairs
   const Index together = width * E < kLane                         ? 1
                          : share_lines(outer.target, outer.source) ? sharing
                          : plane_bytes <= 4096                     ? 32768 / plane_bytes
