@@ -19,10 +19,11 @@ SHARED_TILE_BYTES = 16 << 10  # steps that share lines, or only move data throug
 STAGED_TILE_BYTES = 64 << 10  # of the narrower type: long runs of the wider one matter more than the first cache
 STAGED_RUN_BYTES = 6 << 10  # beyond this, a smaller tile wins: its steps overlap in time
 BULK_TILE_BYTES = 128 << 10  # two of these fit the second cache
+BULK_RUN_BYTES = 1 << 10  # memory serves shorter runs so badly that a tile four times as large pays
 STREAMING_FROM = 16 << 20  # bytes read and written, from which the target would not stay in the last cache anyway
 _CAN_STREAM = ("copy", "transpose", "convert", "convert_pixels")
 _WIDEST_PIXEL = 512  # bytes; the parts of a wider one have most of their lines to themselves
-_LARGEST_BLOCK = 16 << 10  # elements; keeps the scratch of one thread under 1 MiB
+_LARGEST_BLOCK = 16 << 10  # elements; keeps the scratch of one thread small
 
 
 def single(steps: Sequence[Step]) -> Sweep:
@@ -56,7 +57,8 @@ def _moved(space: Space, scratch: Scratch, cost: int) -> Sweep:
     moves = _direct(space, (), scratch, LONE_TILE_BYTES)
     if cost >= STREAMING_FROM and not all(map(streams_well, moves.variants[0])):
         gather = not all(map(reads_in_order, moves.variants[0]))
-        tile = tiles.choose_tile(space, BULK_TILE_BYTES // itemsize)
+        usual = tiles.choose_tile(space, BULK_TILE_BYTES // itemsize)
+        tile = max(usual, tiles.choose_tile(space, 4 * BULK_TILE_BYTES // itemsize, BULK_RUN_BYTES), key=math.prod)
         return tiles.sweep(space, tile, lambda one: bulk_steps(one, scratch.emptied(), gather))
     if any(map(_share_lines, moves.variants)):
         moves = _direct(space, (), scratch, SHARED_TILE_BYTES)

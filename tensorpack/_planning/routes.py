@@ -17,7 +17,7 @@ from .views import Axis, Digit, View
 
 _SLACK = 64  # behind each scratch tile, so that kernels may load whole vectors
 _CROWDED = 512  # rows this far apart use few sets of the first cache, so they get a line between them
-_MOST_PADDED_BYTES = 384 << 10
+_MOST_PADDED_BYTES = 1 << 20
 
 
 class Scratch:

@@ -38,9 +38,10 @@ TP_INLINE Fetch fetch_source(const Plane& plane, const BlockShape& block, Index 
   // Short rows that follow each other are one stream, which loads that hop between them hide.
   if (block.narrow && step <= kCacheLine) return {2 * kAhead, kCacheLine, block.rows * step - lines * kCacheLine};
   if (block.narrow) return {};
-  if (step == row_bytes && step <= 1024 && rows > group) {  // blocks that overlap must not run away
+  // So are longer ones, padded or not. The pace allows for the padding, and for blocks that overlap.
+  if (row_bytes <= step && step <= lesser<Index>(row_bytes + 2 * kLane, 1024) && rows > group) {
     const Index loaded = (plane.columns + block.columns - 1) & -block.columns;
-    return {greater(group * step, kAhead), kCacheLine * plane.columns / loaded};
+    return {greater(group * step, kAhead), kCacheLine * step / (loaded * block.element)};
   }
   if (lesser(group, rows) > kMostStreams && row_bytes >= 4 * kCacheLine && lines && group % lines == 0)
     return {2 * kCacheLine, step, 0, group / lines, kCacheLine - group * step};
