@@ -25,9 +25,10 @@ def _thrashing(step: Step) -> int:
     width, height = rows.times * step.element + step.padding, columns.times * step.element
     lost = 0
     if step.element == 1:  # only then has a block more rows than a set has ways
-        in_pairs = planes.target == rows.times == _VECTOR
+        in_pairs = planes.target == width == _VECTOR and (rows.times == width or rows.times <= LANE <= height)
+        is_staged = LANE < width == columns.target == rows.times < _VECTOR and height >= LANE
         lost += columns.times * _per_visit(columns.target, columns.times) * (width <= _VECTOR and not in_pairs)
-        lost += rows.times * _per_visit(rows.source, rows.times) * (height < _VECTOR)
+        lost += rows.times * _per_visit(rows.source, rows.times) * (height < _VECTOR and not is_staged)
     if planes.times > 1 and abs(planes.target) <= _LINE:  # these go together, so their rows compete too
         lost += rows.times * -(-height // LANE) * _per_visit(rows.source, rows.times * planes.times)
     return lost

@@ -92,17 +92,45 @@ def test_pixels_that_compete_for_cache_sets(tier, dtype, rng):
         check_both_ways(random_bits(rng, (2048 // np.dtype(dtype).itemsize, 1, pixels), dtype), "HWC")
 
 
+def check_fractal_z(weights):
+    filters, channels, *kernel = weights.shape
+    block = 32 // weights.itemsize
+    padded = np.pad(weights, [(0, -filters % 16), (0, -channels % block), (0, 0), (0, 0)])
+    layout = tp.Layout("fractal_z", weights.shape, weights.dtype)
+    packed = padded.reshape(len(padded), -1, block, *kernel).transpose(1, 3, 4, 0, 2).reshape(layout.empty().shape)
+    check(tp.pack, weights, layout, expected=np.ascontiguousarray(packed))
+    check(tp.unpack, np.ascontiguousarray(packed), layout, expected=weights)
+
+
 @pytest.mark.parametrize("dtype", ["int8", "float16"])
-@pytest.mark.parametrize("kernel", [(3, 3), (2, 6), (4, 4), (5, 5), (1, 17)])
+@pytest.mark.parametrize("kernel", [(3, 3), (2, 6), (4, 4), (5, 5), (1, 17), (1, 31), (3, 11), (7, 7)])
 @pytest.mark.parametrize("filters", [64, 117, 128])
 def test_small_planes_whose_rows_compete_for_cache_sets(tier, dtype, kernel, filters, rng):
-    block = 32 // np.dtype(dtype).itemsize
-    weights = random_bits(rng, (filters, 2 * block, *kernel), dtype)
-    padded = np.pad(weights, [(0, -filters % 16), (0, 0), (0, 0), (0, 0)]).reshape(-1, 2, block, *kernel)
-    layout = tp.Layout("fractal_z", weights.shape, dtype)
-    packed = np.ascontiguousarray(padded.transpose(1, 3, 4, 0, 2)).reshape(layout.empty().shape)
-    check(tp.pack, weights, layout, expected=packed)
-    check(tp.unpack, packed, layout, expected=weights)
+    check_fractal_z(random_bits(rng, (filters, 64 // np.dtype(dtype).itemsize, *kernel), dtype))
+
+
+@pytest.mark.parametrize("channels", [5, 15, 16, 17, 40, 48, 55])
+@pytest.mark.parametrize("filters", [8, 9, 63, 128])
+def test_small_planes_that_fill_part_of_a_block(tier, channels, filters, rng):
+    for kernel in ((4, 4), (5, 5), (7, 7)):
+        check_fractal_z(random_bits(rng, (filters, channels, *kernel), "int8"))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float16"])
+@pytest.mark.parametrize(("pixels", "plane_bytes"), [(127, 2048), (256, 300 * 2), (300, 4096), (1000, 6144)])
+def test_dense_pixels_of_every_channel_count_from_spaced_planes(tier, dtype, pixels, plane_bytes, rng):
+    for channels in range(9, 67):
+        planes = random_bits(rng, (channels, 1, plane_bytes // np.dtype(dtype).itemsize), dtype)
+        for x in (planes[..., -pixels:], planes[::-1, :, :pixels]):
+            check(tp.pack, x, "hwc", expected=vendor_pack(x, "HWC"), strict=False)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float16"])
+@pytest.mark.parametrize("plane_bytes", [2048, 4096])
+def test_dense_pixels_of_every_channel_count_into_planes_that_compete(tier, dtype, plane_bytes, rng):
+    for channels in range(9, 67):
+        x = random_bits(rng, (channels, 1, plane_bytes // np.dtype(dtype).itemsize), dtype)
+        check(tp.unpack, vendor_pack(x, "HWC"), "hwc", x.shape, expected=x, strict=False)
 
 
 @pytest.mark.parametrize("channels", [9, 10, 16])

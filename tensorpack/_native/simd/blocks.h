@@ -99,26 +99,59 @@ struct Flat {
   }
 };
 
-// Tall blocks side by side, so that each line of the target is written in one go. Of bytes, it takes half a lane of
-// columns, or the registers would not hold them.
-template <class V, int E, bool Stream>
+// Stores to colliding rows are too slow to repeat. So blocks that would overlap share the columns out:
+// each stores `steps.columns` of its own, which are at least half.
+enum class Share { kNo, kYes };
+
+template <int Columns, Share Shares, class Store>
+TP_INLINE void store_columns(Byte* to, const Steps& steps, Store store) {
+  TP_UNROLL for (int column = 0; column < Columns; ++column) {
+    if (Shares == Share::kYes && column >= Columns / 2 && column >= steps.columns) break;
+    store(column, to);
+    to += steps.to_step;
+    keep_running(to);
+  }
+}
+
+// Tall blocks side by side, so that each line of the target is written in one go. Of bytes, it usually takes half a
+// lane of columns, or the registers would not hold them.
+template <class V, int E, bool Stream, Share Shares = Share::kNo, bool Halved = E == 1 && V::kSize < kCacheLine>
 struct WholeLines {
-  static constexpr int kRows = kCacheLine / E, kParts = kCacheLine / V::kSize;
-  static constexpr bool kHalved = E == 1 && kParts > 1;
-  static constexpr int kColumns = kLane / E / (kHalved ? 2 : 1);
-  static constexpr BlockShape kShape = {E, kRows, kColumns, false, Stream};
+  static constexpr int kRows = kCacheLine / E, kParts = kCacheLine / V::kSize, kColumns = kLane / E / (Halved ? 2 : 1);
+  static constexpr BlockShape kShape = {E, kRows, kColumns, false, Stream, Shares == Share::kYes};
 
   static TP_INLINE void run(Byte* to, const Byte* from, const Steps& steps) {
     V woven[kParts][kLane / E];
     TP_UNROLL for (int part = 0; part < kParts; ++part) {
       const Byte* first = from + part * (kRows / kParts) * steps.from_step + (2 * part >= kParts ? steps.jump : 0);
-      Tall<V, E>::template load<kHalved>(woven[part], first, steps.from_step, 0);
+      Tall<V, E>::template load<Halved>(woven[part], first, steps.from_step, 0);
     }
-    TP_UNROLL for (int column = 0; column < kColumns; ++column) {
+    store_columns<kColumns, Shares>(to, steps, [&](int column, Byte* to) TP_INLINE_LAMBDA {
       TP_UNROLL for (int part = 0; part < kParts; ++part) put<Stream>(woven[part][column], to + part * V::kSize);
-      to += steps.to_step;
-      keep_running(to);
-    }
+    });
+  }
+};
+
+// The same for bytes of two planes, `steps.jump` apart, that each give at most a lane to their half of the line.
+template <class V>
+struct PaddedLines {
+  static constexpr BlockShape kShape = {1, kCacheLine, kLane / 2, false, false, true};
+
+  static TP_INLINE void run(Byte* to, const Byte* from, const Steps& steps) {
+    V woven[kLane];
+    weave<1>(woven, [&](int row) TP_INLINE_LAMBDA {
+      const V loaded = TP_UNLIKELY(row >= steps.rows) ? V::zero() : V::load_half_lanes(from, steps.jump);
+      from += steps.from_step;
+      keep_running(from);
+      return loaded;
+    });
+    store_columns<kShape.columns, Share::kYes>(to, steps, [&](int column, Byte* to) TP_INLINE_LAMBDA {
+      TP_UNROLL for (int plane = 0; plane < 2; ++plane) {
+        const Bytes16 data = woven[column].lane(plane);
+        V::from_lanes([&](int lane) TP_INLINE_LAMBDA { return lane ? Bytes16::zero() : data; }).store(to);
+        to += V::kSize;
+      }
+    });
   }
 };
 

@@ -27,9 +27,10 @@ struct Steps {
 };
 
 // The part of a plane that goes through the registers at once. A narrow block uses fewer columns than it loads.
+// One that shares leaves its last columns to the next block.
 struct BlockShape {
   Index element, rows, columns;
-  bool narrow, streams;
+  bool narrow, streams, shares = false;
 
   constexpr Index lines() const { return rows * columns * element / kCacheLine; }
 };

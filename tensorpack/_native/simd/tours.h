@@ -42,6 +42,21 @@ TP_INLINE Index skew_of(const Plane& plane, const Byte* target) {
   return (plane.to_step | plane.copy_to) % V::kSize ? -1 : Index(-uintptr_t(target) % kCacheLine);
 }
 
+template <class V, int E, bool Stream>
+TP_INLINE const Walker& whole_lines(const Plane& plane) {
+  using Plain = WholeLines<V, E, Stream>;
+  if constexpr (!Stream && E <= 2) {
+    if (plane.columns % Plain::kColumns == 0) return kWalker<Plain>;
+    if constexpr (E == 1 && V::kLanes == 2) {  // two sets hold a whole lane of columns, which takes half the loads
+      const Index rest = plane.columns % kLane;
+      if (plane.to_step % kSameSet && (plane.columns > 2 * kLane || rest > kLane / 2))
+        return kWalker<WholeLines<V, E, false, Share::kYes, false>>;
+    }
+    return kWalker<WholeLines<V, E, false, Share::kYes>>;
+  }
+  return kWalker<Plain>;
+}
+
 // Target rows [0, end), which all exist. Stores that straddle two lines are slow, so long rows are aligned first.
 template <class V, int E, bool Stream>
 TP_INLINE void plan_tall(Tour& tour, const Plane& plane, Index end, Index skew) {
@@ -63,7 +78,7 @@ TP_INLINE void plan_tall(Tour& tour, const Plane& plane, Index end, Index skew) 
       if ((plane.to_step | plane.copy_to) % kCacheLine == 0 && (Stream || collides(plane.to_step))) {
         const Index lines_end = end - (end - first) % kLine;
         const Index lines = Stream && apart <= 512 ? 16 : 1;  // memory takes long bursts best
-        tour.add(kWalker<WholeLines<V, E, Stream>>, plane, first, lines_end, greater(group, lines * kLine));
+        tour.add(whole_lines<V, E, Stream>(plane), plane, first, lines_end, greater(group, lines * kLine));
         if (lines_end == end) return;
         first = lesser(lines_end, end - Plain::kRows);
       }
@@ -116,14 +131,19 @@ TP_INLINE void plan_flat(Tour& tour, const Plane& plane, Index full, Index end) 
 
 // Planes that give half a line each to target rows which collide: they go two by two, and write whole lines.
 template <class V, int E>
-TP_INLINE bool plan_pairs(Tour& tour, const Plane& plane) {
+TP_INLINE bool plan_pairs(Tour& tour, const Plane& plane, Index width) {
   constexpr Index kHalf = kCacheLine / 2;
-  const bool halves = plane.rows * E == kHalf && plane.copy_to == kHalf && plane.copies % 2 == 0;
+  const bool halves = width * E == kHalf && plane.copy_to == kHalf && plane.copies % 2 == 0;
   if (!halves || !collides(plane.to_step) || plane.columns < kLane / E) return false;
   Plane pairs = plane;
-  pairs.rows *= 2, pairs.copies /= 2, pairs.copy_to *= 2, pairs.copy_from *= 2;
-  pairs.jump = plane.copy_from - plane.rows * plane.from_step;
-  tour.add(kWalker<WholeLines<V, E, false>>, pairs, 0, pairs.rows, pairs.rows);
+  pairs.copies /= 2, pairs.copy_to *= 2, pairs.copy_from *= 2;
+  if constexpr (E == 1 && V::kLanes == 2) {
+    pairs.jump = plane.copy_from;
+    if (plane.rows <= kLane) return tour.add(kWalker<PaddedLines<V>>, pairs, 0, kCacheLine, kCacheLine), true;
+  }
+  if (plane.rows < width) return false;
+  pairs.rows *= 2, pairs.jump = plane.copy_from - plane.rows * plane.from_step;
+  tour.add(whole_lines<V, E, false>(pairs), pairs, 0, pairs.rows, pairs.rows);
   return true;
 }
 
@@ -139,7 +159,7 @@ TP_NOINLINE void plan_strip(Tour& tour, const Plane& plane, Index width, Index s
     }
   }
   if constexpr (V::kSize == lesser(Bytes::kSize, kCacheLine / 2) && E <= 2) {
-    if (width == plane.rows && skew == 0 && plan_pairs<V, E>(tour, plane)) return;
+    if (skew == 0 && plan_pairs<V, E>(tour, plane, width)) return;
   }
   const bool flat = !(Stream && width * E % kCacheLine == 0) && suits_flat<E>(plane, width);
   const Index block = flat ? Flat<E>::kRows : V::kSize / E;

@@ -18,12 +18,15 @@ struct Walk {
 
 template <class Block>
 TP_NOINLINE void run_blocks(const Walk& walk, Byte* target, const Byte* source) {
-  Fetcher<Block::kShape.lines(), Block::kShape.narrow> fetch_source(walk.source, source);
-  Fetcher<Block::kShape.lines(), false> fetch_target(walk.target, target);
-  const Steps steps = walk.steps;  // copies, which no store can touch, stay in registers
+  static constexpr BlockShape kShape = Block::kShape;
+  Fetcher<kShape.lines(), kShape.narrow> fetch_source(walk.source, source);
+  Fetcher<kShape.lines(), false> fetch_target(walk.target, target);
+  Steps steps = walk.steps;  // copies, which no store can touch, stay in registers
   const Leg inner = walk.legs[0];
   walk.legs[2].each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
+    const Byte* const last_block = source + (walk.steps.columns - kShape.columns) * kShape.element;
     walk.legs[1].each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
+      if (kShape.shares) steps.columns = source == last_block ? kShape.columns : walk.legs[1].from / kShape.element;
       inner.each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
         fetch_source();
         fetch_target();
@@ -67,6 +70,11 @@ class Tour {
   }
 
  private:
+  static TP_INLINE Index share_of(Index columns, Index most) {
+    const Index blocks = greater<Index>((columns + most - 1) / most, 1);
+    return greater((columns + blocks - 1) / blocks, most / 2);
+  }
+
   TP_NOINLINE void add_groups(const Walker& walker, const Plane& plane, Index first, Index group, Index groups) {
     const BlockShape& block = walker.block;
     Walk& walk = walks_[count_++];
@@ -82,10 +90,13 @@ class Tour {
     };
     for (Leg& leg : walk.legs) leg = Leg();
     const Leg copies(plane.copies, 1, plane.copy_to, plane.copy_from);
-    const bool copies_inside = share_lines(plane.copy_to, plane.copy_from);
+    const bool copies_inside = share_lines(plane.copy_to, plane.copy_from) && !(block.shares && group > block.rows);
     if (copies_inside) nest(copies);
     nest(Leg(group, block.rows, block.element, plane.from_step));
-    nest(Leg(greater(plane.columns, block.columns), block.columns, plane.to_step, block.element));
+    const Index spare = greater<Index>(plane.columns - block.columns, 0);  // columns before the last block
+    const Index share = block.shares ? share_of(spare, block.columns) : block.columns;
+    if (block.shares) depth = 1;  // run_blocks expects the columns just outside one other leg
+    nest(Leg(spare + share, share, plane.to_step, block.element));
     if (walk.source.blocks || walk.target.blocks) depth = 3;  // fetching starts afresh for each group
     nest(Leg(groups, 1, group * block.element, group * plane.from_step));
     if (!copies_inside) nest(copies);
