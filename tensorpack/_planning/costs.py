@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from .kernels import LANE
+from .kernels import LANE, LINE, SAME_SET
 from .program import Step
 
 _VECTOR = 2 * LANE
-_LINE = 4 * LANE
-_COLLIDING = 2048  # rows this far apart share two sets of the first cache
+_COLLIDING = SAME_SET // 2  # rows this far apart share two sets
 _WAYS = 8
 _MOST_PLANES = 32  # that memory serves at once
 _SMALL_PLANE = 4096  # bytes; the kernel batches these, and then does not stream
@@ -16,7 +15,7 @@ _STAGE_BLOCK = 32  # elements that a stage's inner loop takes at once
 
 
 def _per_visit(stride: int, rows: int) -> int:
-    return 0 if rows <= _WAYS or stride % _COLLIDING else 2 if stride % (2 * _COLLIDING) else 6
+    return 0 if rows <= _WAYS or stride % _COLLIDING else 2 if stride % SAME_SET else 6
 
 
 def _thrashing(step: Step) -> int:
@@ -29,7 +28,7 @@ def _thrashing(step: Step) -> int:
         is_staged = LANE < width == columns.target == rows.times < _VECTOR and height >= LANE
         lost += columns.times * _per_visit(columns.target, columns.times) * (width <= _VECTOR and not in_pairs)
         lost += rows.times * _per_visit(rows.source, rows.times) * (height < _VECTOR and not is_staged)
-    if planes.times > 1 and abs(planes.target) <= _LINE:  # these go together, so their rows compete too
+    if planes.times > 1 and abs(planes.target) <= LINE:  # these go together, so their rows compete too
         lost += rows.times * -(-height // LANE) * _per_visit(rows.source, rows.times * planes.times)
     return lost
 
@@ -95,9 +94,9 @@ def streams_well(step: Step) -> bool:
     *_, columns, rows = step.loops
     width = rows.times * step.element + step.padding
     from_planes = rows.times <= _MOST_PLANES and columns.target == width and width % _VECTOR == 0
-    to_planes = columns.times <= _MOST_PLANES and columns.target % _LINE == 0 and columns.target % _COLLIDING != 0
+    to_planes = columns.times <= _MOST_PLANES and columns.target % LINE == 0 and columns.target % _COLLIDING != 0
     return (from_planes or (to_planes and reads_in_order(step))) and columns.times * width > _SMALL_PLANE
 
 
 def reads_in_order(step: Step) -> bool:
-    return step.kernel != "transpose" or abs(step.loops[-1].source) <= 4 * _LINE
+    return step.kernel != "transpose" or abs(step.loops[-1].source) <= 4 * LINE

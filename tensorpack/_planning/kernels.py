@@ -12,7 +12,8 @@ from .simplify import Space
 from .views import View
 
 LANE = 16  # bytes that one shuffle can rearrange, on every tier
-_LINE = 64
+LINE = 64
+SAME_SET = 4096  # lines this far apart compete for one set of the first cache
 _ZIPPABLE = (1, 2, 4, 8)
 _ROTATABLE = (3, 5, 7, 9)  # dense pixels of so many channels have a method of their own, whatever their size
 
@@ -69,7 +70,7 @@ def _dense_pixels(box: Box, channels: Loop, element: int, widest: int = LANE) ->
 def _regroup_channels(box: Box, element: int) -> Match:
     channels = _channels(box, element)
     pixels = _dense_pixels(box, channels, element)
-    if pixels is None or _span(channels, element) > LANE or abs(pixels.source) > _LINE:
+    if pixels is None or _span(channels, element) > LANE or abs(pixels.source) > LINE:
         return None
     # Planes that happen to lie close together are not the channels of one source pixel.
     overlapping = 0 < abs(pixels.source) < _span(channels, element)
@@ -90,6 +91,8 @@ def _deinterleave(box: Box, element: int) -> Match:
     if element not in _ZIPPABLE or pixels.times * element < LANE or box.padding:
         return None
     for channels in sorted(_others(box, pixels), key=lambda loop: abs(loop.source)):
+        if (channels.times, channels.source) == (LANE, 1) and channels.target % SAME_SET == 0:
+            return None  # a transpose writes such planes a whole line at a time
         span = _span(channels, element)
         narrow = max(span, channels.times * element) <= abs(pixels.source) <= LANE
         if narrow or (channels.times in _ROTATABLE and channels.times * element == span == pixels.source):
@@ -103,7 +106,7 @@ def _regroup_elements(box: Box, element: int) -> Match:
     if pixels is ONCE or box.padding or pixels.times * element < LANE:
         return None
     several_per_lane = max(abs(pixels.source), element) + element <= LANE
-    odd_size = element < LANE and element not in _ZIPPABLE and abs(pixels.source) <= _LINE
+    odd_size = element < LANE and element not in _ZIPPABLE and abs(pixels.source) <= LINE
     return (box, pixels, ONCE) if several_per_lane or odd_size else None
 
 
@@ -114,7 +117,7 @@ def _transpose(box: Box, element: int) -> Match:
     columns = next((loop for loop in _others(box, rows) if abs(loop.source) == element), None)
     if columns is None:
         # One channel out of wide pixels is a transpose with a single column.
-        gathers = abs(rows.source) <= _LINE and rows.times * element >= LANE
+        gathers = abs(rows.source) <= LINE and rows.times * element >= LANE
         return (box, ONCE, rows) if gathers else None
     return (box, columns, rows) if columns.source > 0 else (flip(box, columns), columns.reversed(), rows)
 

@@ -5,6 +5,7 @@
 #include "copy.h"
 #include "leg.h"
 #include "rotate.h"
+#include "staging.h"
 #include "weave.h"
 
 namespace {
@@ -101,6 +102,25 @@ void interleave(const tp_box* box, Byte* target, const Byte* source, const Byte*
   }
 }
 
+template <class V, class Way>
+struct FromStage {
+  static constexpr int kFirstStaged = 0, kColumns = V::kSize;
+  Way way;
+
+  explicit FromStage(const tp_box& box) : way(box) {}
+  TP_INLINE void operator()(Byte* to, const Byte* staged, const Byte*, Index) const { way(to, staged, kStagedStep); }
+};
+
+// Only planes of bytes can be more than a set of the first cache holds.
+template <class V, int E, int K, class Way>
+tp_kernel maybe_staged(const tp_box& box) {
+  if constexpr (K > kWays && V::kLanes > 1) {
+    if (box.inner.times > kWays + 2 && box.inner.source % kSameSet == 0 && can_stage(box))
+      return through_stage<E, FromStage<V, Way>>;
+  }
+  return interleave<V, E, Way>;
+}
+
 template <class V, int E>
 tp_kernel pick_interleave_for(const tp_box& box) {
   const Index planes = box.inner.times, width = box.middle.target / E;
@@ -110,10 +130,10 @@ tp_kernel pick_interleave_for(const tp_box& box) {
   return with_at_least<2, 4, 8, 16>(width, [&](auto rounded) -> tp_kernel {
     constexpr int K = lesser(rounded.value, kLane / E);
     if constexpr (K > 2) {
-      if (width < K) return interleave<V, E, ZipAndSqueeze<V, E, K>>;
+      if (width < K) return maybe_staged<V, E, K, ZipAndSqueeze<V, E, K>>(box);
     }
     if (planes <= 4) return interleave<V, E, ZipPlanes<V, E, K, lesser(K, 4)>>;
-    return interleave<V, E, ZipPlanes<V, E, K, K>>;
+    return maybe_staged<V, E, K, ZipPlanes<V, E, K, K>>(box);
   });
 }
 

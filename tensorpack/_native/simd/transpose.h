@@ -2,7 +2,7 @@
 // zeros. This file cuts the work into strips, and deals with the edges.
 #pragma once
 
-#include "staging.h"
+#include "short_rows.h"
 #include "tours.h"
 
 namespace {
@@ -109,7 +109,7 @@ void transpose(const tp_box* box, Byte* target, const Byte* source, const Byte* 
 // Stream: whole lines of the target go past the caches. That pays only for a target that would not stay in them.
 template <bool Stream>
 tp_kernel pick_transpose(const tp_box& box) {
-  if (const tp_kernel staged = Stream ? nullptr : pick_staged(box)) return staged;
+  if (const tp_kernel kernel = Stream ? nullptr : pick_short_rows(box)) return kernel;
   return with_vector_for(box.inner.times * box.element + box.padding, [&](auto vector) {
     using V = decltype(vector);
     return with_at_least<1, 2, 4, 8>(box.element, [](auto size) -> tp_kernel {
