@@ -53,7 +53,8 @@ def _unpack_file(arguments: Namespace, source: str, target: str) -> tuple[dict[s
     if wanted is None:
         wanted = np.dtype(np.float32) if options else layout.dtype
     dtype = wanted if wanted.type.__module__ == "numpy" else np.dtype(np.float32)
-    rounds = wanted not in (dtype, layout.dtype)  # on the way, to a type that .npy lacks
+    is_exact = wanted == layout.dtype and not options
+    rounds = wanted != dtype and not is_exact  # on the way, to a type that .npy lacks
     options |= {"channel_axis": arguments.channel_axis, "threads": arguments.threads}
     options["dtype"] = wanted if rounds else dtype
     if _arrays.suffix_of(target) in _arrays.PICTURE_SUFFIXES:

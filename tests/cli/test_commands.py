@@ -160,6 +160,13 @@ def test_unpack_rounds_to_a_type_that_npy_lacks():
     assert_same(np.load("y.npy"), (X * np.float32(0.11)).astype(ml_dtypes.bfloat16).astype("f4"))
 
 
+def test_a_scaled_result_is_rounded_even_to_the_packed_type():
+    stored = np.array([1, 1.75, -13, 240], ml_dtypes.float8_e4m3fn)
+    stored.tofile("q.bin")
+    succeeds("unpack q.bin -f linear --shape 4 --dtype fp8 --scale 0.11 --to-dtype fp8 -o y.npy")
+    assert_same(np.load("y.npy"), (stored.astype("f4") * np.float32(0.11)).astype(stored.dtype).astype("f4"))
+
+
 def test_scales_come_from_a_calibration_cache():
     Path("cache").write_text("TRT-8601-EntropyCalibration2\n/head/y:0: 3f000000\nimages: 40000000\n")
     os.rename(DUMP, dump := "_head_y_0" + DUMP[1:])
