@@ -14,13 +14,10 @@ struct PerPixel {
   Floats row[TP_ROWS];
 
   static float for_padding(int row) { return row == TP_SOURCE_SCALE || row == TP_STD || row == TP_SCALE; }
-  PerPixel(const Byte* first, const tp_loop& channels, tp_table table) {
-    for (int r = 0; r < TP_ROWS; ++r, first += table.row_bytes) {
+  PerPixel(const ChannelValues& values, Index channels) {
+    for (int r = 0; r < TP_ROWS; ++r) {
       float lanes[kFloats];
-      for (int i = 0; i < kFloats; ++i) {
-        const Index c = i % kQuad;
-        lanes[i] = c < channels.times ? load_scalar<float>(first + c * channels.second) : for_padding(r);
-      }
+      for (int i = 0; i < kFloats; ++i) lanes[i] = i % kQuad < channels ? values.of[i % kQuad][r] : for_padding(r);
       row[r] = Floats::load(lanes);
     }
   }
@@ -90,7 +87,7 @@ void convert_pixels(const tp_box* box, Byte* target, const Byte* source, const B
   const auto aligned =
       with_math<From, To>(table, [](auto math) { return convert_blocks<To, decltype(math), Width, Stream>; });
   const PixelReader reader(*box);
-  const PerPixel per_pixel(values, box->inner, table);
+  const PerPixel per_pixel(ChannelValues(box->inner, values, table), box->inner.times);
   cover_rows<kBlockPixels>(*box, reader.stray, target, source, [&](Byte* to, const Byte* from, Index count) {
     (uintptr_t(to) % kLane ? blocks : aligned)(to, from, count, reader, table.options, per_pixel);
   });
