@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .costs import cycles
-from .kernels import move_steps
-from .program import Memory, Step
+from .kernels import LANE, LINE, move_steps
+from .program import Memory, Operand, Step
 from .simplify import Space
 from .stages import Stage, stage_steps
 from .views import Axis, Digit, View
@@ -18,6 +18,7 @@ from .views import Axis, Digit, View
 _SLACK = 64  # behind each scratch tile, so that kernels may load whole vectors
 _CROWDED = 512  # rows this far apart use few sets of the first cache, so they get a line between them
 _MOST_PADDED_BYTES = 1 << 20
+_LEAST_STRIP_BYTES, _MOST_STRIP_BYTES = 8 << 10, 48 << 10  # to pay for a call, and to stay near the first cache
 
 
 class Scratch:
@@ -31,6 +32,13 @@ class Scratch:
         self.used = 0
         return self
 
+    def take(self, size: int) -> int:
+        """The offset of `size` fresh bytes."""
+        offset = self.used
+        self.used += size + -size % _SLACK + _SLACK
+        self.most = max(self.most, self.used)
+        return offset
+
     def dense(self, shape: Sequence[int], like: Sequence[Axis], itemsize: int) -> View:
         """A dense tile with its elements in the order that `like` has them."""
         levels = []
@@ -42,7 +50,7 @@ class Scratch:
                 levels.append((abs(stride) or math.inf, position, block, -(-above // block), stride < 0))
                 above = min(above, block)
 
-        offset, size = self.used, itemsize
+        offset, size = 0, itemsize
         placed: list[list[Digit]] = [[] for _ in shape]
         for _, position, block, count, backwards in sorted(levels):
             if size % _CROWDED == 0 and count > 8:
@@ -50,8 +58,7 @@ class Scratch:
             placed[position].append(Digit(block, -size if backwards else size))
             offset += (count - 1) * size if backwards else 0
             size *= count
-        self.used += size + -size % _SLACK + _SLACK
-        self.most = max(self.most, self.used)
+        offset += self.take(size)
         axes = tuple(Axis(tuple(sorted(digits, reverse=True))) for digits in placed)
         return View(Memory.SCRATCH, offset, itemsize, axes, self.used)
 
@@ -93,6 +100,22 @@ def route_steps(route: Route, stages: Sequence[Stage], space: Space, scratch: Sc
     return steps
 
 
+def _relayed(step: Step, scratch: Scratch) -> Step | None:
+    """A transpose that sends each strip of columns on as soon as it is ready, if the step is one and has long runs."""
+    *outer, columns, rows = step.loops
+    width = rows.times * step.element + step.padding
+    if step.kernel != "transpose" or (width < 4 * LINE and columns.target != width):
+        return None
+    least = 2 * LANE // step.element
+    at_once = least * max(_LEAST_STRIP_BYTES // (least * width), 1)
+    apart = width + _SLACK * (width % _CROWDED == 0)
+    if 2 * at_once > columns.times or at_once * apart > _MOST_STRIP_BYTES:
+        return None
+    buffer = Operand(Memory.SCRATCH, scratch.take(at_once * apart))
+    loops = (*outer, columns, rows._replace(second=at_once, third=apart))
+    return step._replace(kernel="transpose_relayed", operands=(*step.operands, buffer), loops=loops)
+
+
 def bulk_steps(space: Space, scratch: Scratch, gather: bool) -> list[Step]:
     """Shuffles within scratch, so that memory sees only long runs: the target's, and the source's if `gather`."""
     target, source, _ = space.views
@@ -101,6 +124,9 @@ def bulk_steps(space: Space, scratch: Scratch, gather: bool) -> list[Step]:
         gathered = scratch.dense(space.shape, source.axes, source.itemsize)
         steps += move_steps(space.shape, gathered, source)
         source = gathered
+        relayed = [_relayed(step, scratch) for step in move_steps(space.shape, target, source)]
+        if all(relayed):
+            return [*steps, *filter(None, relayed)]
     # Padding joins the runs up, if there is room for it.
     padded = tuple(extent + axis.padding for extent, axis in zip(space.shape, target.axes, strict=True))
     shape = padded if math.prod(padded) * target.itemsize <= _MOST_PADDED_BYTES else space.shape

@@ -8,7 +8,7 @@ from support.checks import assert_same, check
 from support.guards import Guarded
 from support.layouts import vendor_pack
 from support.samples import random_bits
-from tensorpack._planning import planner
+from tensorpack._planning import planner, routes
 
 ONE_OF_EACH_SIZE = ("int8", "float16", "float32", "int64")
 LINE = 64
@@ -174,10 +174,23 @@ def test_streaming_converted_pixels(name, dtype, rng):
 
 @pytest.mark.usefixtures("streaming")
 @pytest.mark.parametrize(
+    ("name", "dtype", "channels"), [("HWC", "int8", 300), ("HWC", "int8", 512), ("HWC8", "float16", 67)]
+)
+def test_streaming_strip_by_strip(name, dtype, channels, rng):
+    x = random_bits(rng, (channels, 23, 61), dtype)
+    layout = tp.Layout(name, x.shape, dtype, strict=False)
+    check_at_every_alignment(tp.plan(x, layout), x, vendor_pack(x, name), "transpose_relayed")
+    if channels * x.itemsize > 256:
+        check_at_every_alignment(tp.plan(layout, "linear"), vendor_pack(x, name), x, "transpose_relayed")
+
+
+@pytest.mark.usefixtures("streaming")
+@pytest.mark.parametrize(
     ("name", "dtype", "channels"), [("HWC", "int8", 300), ("HWC8", "float16", 67), ("HWC", "float32", 35)]
 )
 def test_streaming_out_of_scratch(name, dtype, channels, rng, monkeypatch):
     monkeypatch.setattr(planner, "BULK_TILE_BYTES", 64 << 10)
+    monkeypatch.setattr(routes, "_MOST_STRIP_BYTES", 0)
     x = random_bits(rng, (channels, 23, 35), dtype)
     packed, layout = vendor_pack(x, name), tp.Layout(name, x.shape, dtype, strict=False)
     check_at_every_alignment(tp.plan(x, layout), x, packed, "copy_streaming")

@@ -11,6 +11,7 @@
 #include "half_steps.h"
 #include "interleave.h"
 #include "regroup.h"
+#include "relay.h"
 #include "transpose.h"
 
 namespace {
@@ -26,6 +27,7 @@ tp_kernel find_kernel(const char* name, const tp_box& box) {
       {"strided", pick_copy},
       {"transpose", pick_transpose<false>},
       {"transpose_streaming", pick_transpose<true>},
+      {"transpose_relayed", pick_transpose_relayed},
       {"interleave", pick_interleave},
       {"deinterleave", pick_deinterleave},
       {"regroup", pick_regroup},
