@@ -1,45 +1,20 @@
 // Instantiates every kernel over the vector layer that was included first.
 #pragma once
 
+#include "codec.h"
 #include "iq4.h"
 #include "k_quants.h"
 #include "plain.h"
 #include "simple.h"
-#include "table.h"
 #include "weave.h"
 
 namespace {
 
-template <class Type>
-void decode_blocks(const Byte* __restrict blocks, float* __restrict values, Index count) {
-  for (Index i = 0; i < count; ++i) Type::decode(blocks + i * Type::kBytes, values + i * Type::kValues);
-}
-
-// Encoders take a whole batch, so the last few blocks go through a zero-padded one.
-template <class Type>
-void encode_blocks(const float* values, Byte* blocks, Index count) {
-  constexpr int kBlocks = kBatch / Type::kValues;
-  for (; count >= kBlocks; count -= kBlocks, values += kBatch, blocks += kBlocks * Type::kBytes) {
-    Type::encode(values, blocks);
-  }
-  if (count == 0) return;
-  float padded[kBatch] = {};
-  Byte encoded[kBlocks * Type::kBytes];
-  memcpy(padded, values, count * Type::kValues * sizeof(float));
-  Type::encode(padded, encoded);
-  memcpy(blocks, encoded, count * Type::kBytes);
-}
-
-template <class Type>
-constexpr TpCodec kCodec = {decode_blocks<Type>, encode_blocks<Type>};
 template <class T>
 constexpr TpCodec kCast = {cast_from<T>, cast_to<T>};
 
 TpCodec find_codec(const char* type_name) {
-  static constexpr struct {
-    const char* name;
-    TpCodec codec;
-  } kCodecs[] = {
+  static constexpr NamedCodec kCodecs[] = {
       {"i8", kCast<int8_t>},
       {"i16", kCast<int16_t>},
       {"i32", kCast<int32_t>},
@@ -62,10 +37,7 @@ TpCodec find_codec(const char* type_name) {
       {"iq4_nl", kCodec<IQ4_NL>},
       {"iq4_xs", kCodec<IQ4_XS>},
   };
-  for (const auto& entry : kCodecs) {
-    if (!strcmp(entry.name, type_name)) return entry.codec;
-  }
-  return {};
+  return codec_named(kCodecs, type_name);
 }
 
 constexpr TpGgmlKernels kKernels = {find_codec, all_within, find_weaver};
