@@ -15,8 +15,9 @@ SIMD = PACKAGE / "_native" / "simd"
 # Contraction would fuse a multiply and an add on some tiers only, and all must give the same bytes.
 COMMON_FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=off", "-fno-strict-aliasing", "-fvisibility=hidden"]
 AVX2_FLAGS = ["-mavx2", "-mfma", "-mf16c"]
+AVX512_FLAGS = [*AVX2_FLAGS, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mavx512vbmi"]
 TIERS = {
-    "x86_64": {"avx2": AVX2_FLAGS, "avx512": [*AVX2_FLAGS, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]},
+    "x86_64": {"avx2": AVX2_FLAGS, "avx512": AVX512_FLAGS},
     # GCC's early scheduling would hoist a transpose's loads until they spill. Clang ignores the flag.
     "aarch64": {"neon": ["-fno-schedule-insns"]},
 }

@@ -62,7 +62,7 @@ use_tools() {
 }
 
 has_avx512() {
-    for feature in f bw dq vl; do
+    for feature in f bw dq vl vbmi; do
         grep -qw "avx512$feature" /proc/cpuinfo || return 1
     done
 }

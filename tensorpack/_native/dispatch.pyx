@@ -12,10 +12,8 @@ cdef extern from "simd/cpu.h":
 
 # Each family from its weakest tier to its strongest.
 _FAMILIES = (("portable", "avx2", "avx512"), ("portable", "neon"))
-# AVX-512 is opt-in until it has been timed ahead of AVX2 on real hardware.
-_OPT_IN = ("avx512",)
 
-cdef str _tier = None
+cdef tuple _in_use = None
 
 
 def supported_tiers():
@@ -26,9 +24,9 @@ def supported_tiers():
 
 def select_tier(cap):
     """Use the strongest supported tier up to `cap`; an empty cap means the default. Cached plans keep their tier."""
-    global _tier
+    global _in_use
     name = cap.strip().lower()
-    allowed = [tier for tier in supported_tiers() if tier not in _OPT_IN]
+    allowed = supported_tiers()
     if name:
         family = next((family for family in _FAMILIES if name in family), None)
         if family is None:
@@ -36,11 +34,15 @@ def select_tier(cap):
                 f"TENSORPACK_ISA is {cap!r}. Set it to portable, avx2, avx512 or neon, or unset it."
             )
         allowed = [tier for tier in family[: family.index(name) + 1] if tier in supported_tiers()]
-    _tier = allowed.pop()
+    _in_use = tuple(reversed(allowed))
+
+
+cdef tuple tiers_in_use():
+    if _in_use is None:
+        select_tier(os.environ.get("TENSORPACK_ISA", ""))
+    return _in_use
 
 
 cpdef str isa():
     """The SIMD tier in use: "portable", "avx2", "avx512" or "neon"."""
-    if _tier is None:
-        select_tier(os.environ.get("TENSORPACK_ISA", ""))
-    return _tier
+    return tiers_in_use()[0]

@@ -45,5 +45,5 @@ cdef class Executable:
     cdef readonly object program
     cdef readonly list tiers
 
-    cdef _add_step(self, step, Py_ssize_t rank, str tier)
+    cdef _add_step(self, step, Py_ssize_t rank, tuple tiers)
     cdef int run(self, uint8_t** memories, object threads, Status* status) except -1

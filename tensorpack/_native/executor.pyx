@@ -7,7 +7,7 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from tensorpack._native cimport numbers, pool
-from tensorpack._native.dispatch cimport isa
+from tensorpack._native.dispatch cimport tiers_in_use
 from tensorpack._native.kernel cimport tp_finder, tp_loop
 from tensorpack._native.portable_images cimport image_kernel
 from tensorpack._native.portable_moves cimport move_kernel
@@ -108,7 +108,7 @@ cdef class Executable:
         self.program, self.tiers = program, []
         self.scratch_bytes, self.serial, self.constants = program.scratch_bytes, program.serial, program.constants
         self.cost = min(program.cost, 1 << 62)
-        tier = isa()
+        tiers = tiers_in_use()
         for sweep in program.sweeps:
             if len(sweep.grid) > MAX_GRID_RANK or len(sweep.variants) != 1 << len(sweep.ragged):
                 raise ValueError("Malformed sweep.")
@@ -122,20 +122,26 @@ cdef class Executable:
             for variant in sweep.variants:
                 self.code.variants.push_back(self.code.steps.size())
                 for step in variant:
-                    self._add_step(step, entry.rank, tier)
+                    self._add_step(step, entry.rank, tiers)
         self.code.variants.push_back(self.code.steps.size())
 
-    cdef _add_step(self, step, Py_ssize_t rank, str tier):
+    cdef _add_step(self, step, Py_ssize_t rank, tuple tiers):
         cdef Step entry
-        cdef tp_finder finder = tp_finder_of(tier.encode())
+        cdef tp_finder finder
         *own_loops, outer, middle, inner = step.loops
         source_type, target_type = step.types or ("uint8", "uint8")
         entry.box.outer, entry.box.middle, entry.box.inner = _loop(outer), _loop(middle), _loop(inner)
         entry.box.element, entry.box.padding = step.element, step.padding
         entry.box.source_type, entry.box.target_type = numbers.type_named(source_type), numbers.type_named(target_type)
 
-        entry.kernel = finder(step.kernel.encode(), &entry.box) if finder else NULL
-        self.tiers.append(tier if entry.kernel else "portable")
+        entry.kernel = NULL
+        for tier in tiers:  # the last is the portable one, which has no finder
+            finder = tp_finder_of(tier.encode())
+            if finder:
+                entry.kernel = finder(step.kernel.encode(), &entry.box)
+            if entry.kernel:
+                break
+        self.tiers.append(tier)
         if not entry.kernel:
             entry.kernel = stage_kernel(step.kernel)
         if not entry.kernel:

@@ -21,7 +21,7 @@ STAGED_RUN_BYTES = 6 << 10  # beyond this, a smaller tile wins: its steps overla
 BULK_TILE_BYTES = 128 << 10  # two of these fit the second cache
 BULK_RUN_BYTES = 1 << 10  # memory serves shorter runs so badly that a tile four times as large pays
 STREAMING_FROM = 16 << 20  # bytes read and written, from which the target would not stay in the last cache anyway
-_CAN_STREAM = ("copy", "transpose", "convert", "convert_pixels")
+_CAN_STREAM = ("copy", "transpose", "deinterleave", "convert", "convert_pixels")
 _WIDEST_PIXEL = 512  # bytes; the parts of a wider one have most of their lines to themselves
 _LARGEST_BLOCK = 16 << 10  # elements; keeps the scratch of one thread small
 

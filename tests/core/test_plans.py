@@ -75,9 +75,16 @@ def test_an_option_of_the_other_verb_is_refused():
         tp.plan(tp.Layout("hwc", X.shape, X.dtype), "chw32", axes="NHWC")
 
 
+def kernels_and_tiers(text):
+    return re.findall(r"^  (\w+) \[(\w+)\]", text, re.MULTILINE)
+
+
 def test_explain_names_each_boxs_kernel_and_tier(tier):
     text = tp.plan(np.empty((1, 70, 32, 32), np.int8), "chw32").explain()
-    assert ("transpose", tier) in re.findall(r"^  (\w+) \[(\w+)\]", text, re.MULTILINE)
+    assert ("transpose", "avx2" if tier == "avx512" else tier) in kernels_and_tiers(text)
+    assert kernels_and_tiers(tp.plan(tp.Layout("hwc", (1, 3, 32, 32), "uint8"), "linear").explain()) == [
+        ("deinterleave", tier)
+    ]
 
 
 def test_a_plan_keeps_the_values_that_it_was_given():

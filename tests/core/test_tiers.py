@@ -25,8 +25,8 @@ def test_a_cap_above_the_cpu_gives_the_best_that_runs():
     assert run_python(PRINT_TIER, TENSORPACK_ISA=strongest) == dispatch.supported_tiers()[-1]
 
 
-def test_the_default_is_a_simd_tier_where_one_runs():
-    assert (run_python(PRINT_TIER, TENSORPACK_ISA="") == "portable") == (dispatch.supported_tiers() == ("portable",))
+def test_the_default_is_the_best_that_runs():
+    assert run_python(PRINT_TIER, TENSORPACK_ISA="") == dispatch.supported_tiers()[-1]
 
 
 def test_an_unknown_tier_is_refused():

@@ -50,6 +50,20 @@ inline simde__m512 to_floats(simde__m512i from) {
   return each_of_16<simde__m512, float, int32_t>(from, [](int32_t value) { return float(value); });
 }
 
+// Bytes outside the mask are not touched, so they cannot fault.
+inline void copy_masked(void* to, uint64_t mask, const void* from) {
+  for (int i = 0; i < 64; ++i)
+    if (mask >> i & 1) static_cast<char*>(to)[i] = static_cast<const char*>(from)[i];
+}
+
+inline simde__m512i load_masked(uint64_t mask, const void* from) {
+  simde__m512i value = simde_mm512_setzero_si512();
+  copy_masked(&value, mask, from);
+  return value;
+}
+
+inline void store_masked(void* to, uint64_t mask, simde__m512i value) { copy_masked(to, mask, &value); }
+
 // The real instruction faults on an address that is not aligned.
 inline void stream(void* to, simde__m512i value) {
   if (uintptr_t(to) % 64) __builtin_trap();
@@ -77,5 +91,9 @@ inline void stream(void* to, simde__m512i value) {
 #define _mm512_cvttps_epi32 emulated::truncate_to_ints
 #undef _mm512_cvtepi32_ps
 #define _mm512_cvtepi32_ps emulated::to_floats
+#undef _mm512_maskz_loadu_epi8
+#define _mm512_maskz_loadu_epi8 emulated::load_masked
+#undef _mm512_mask_storeu_epi8
+#define _mm512_mask_storeu_epi8 emulated::store_masked
 #undef _mm512_stream_si512
 #define _mm512_stream_si512 emulated::stream

@@ -3,7 +3,10 @@
 #pragma once
 
 #include "arithmetic.h"
-#include "deinterleave.h"
+#include "footprint.h"
+#include "leg.h"
+#include "run.h"
+#include "weave.h"
 
 namespace {
 
@@ -38,40 +41,6 @@ struct FromPlanes {
   TP_INLINE Floats operator()(const Byte* from, int channel) const {
     return From::load(from + (channel ? offsets[channel] : 0));
   }
-};
-
-// Each lane holds four pixels, and the shuffle that widens a channel also picks it out of them. An even lane has its
-// pixels at its end, so that one load fills it and the next.
-struct FromBytePixels {
-  using From = Integer8<false>;
-  Index pixel, offset;
-  Stray stray;
-  Bytes widen[kQuad];
-
-  explicit TP_NOINLINE FromBytePixels(const tp_box& box) : pixel(box.middle.source) {
-    const Footprint four(box.inner, pixel, kQuad, 1);
-    stray = {Bytes::kLanes > 1 ? kLane - kQuad * pixel : 0, kLane - four.size};
-    offset = four.low - stray.before;
-    for (Index c = 0; c < kQuad; ++c) {
-      const Index channel = lesser(c, box.inner.times - 1) * box.inner.source - four.low;
-      const auto lane = [&](int lane) {
-        const uint32_t first = uint32_t(0x80808000 + channel + (lane % 2 ? 0 : stray.before)), step = uint32_t(pixel);
-        const uint32_t table[] = {first, first + step, first + 2 * step, first + 3 * step};
-        return Bytes16::load(table);
-      };
-      widen[c] = Bytes::from_lanes(lane);
-    }
-  }
-  TP_INLINE Bytes load(const Byte* from) const {
-    if constexpr (Bytes::kLanes <= 2) return Bytes::load(from + offset);
-    return Bytes::from_lanes([&](int i) TP_INLINE_LAMBDA {
-      return Bytes16::load(from + offset + i / 2 * 2 * kQuad * pixel + i % 2 * kLane);
-    });
-  }
-  TP_INLINE Floats pick(Bytes pixels, Index channel) const {
-    return to_floats(as_ints(shuffle(pixels, widen[channel])));
-  }
-  TP_INLINE Floats operator()(const Byte* from, int channel) const { return pick(load(from), channel); }
 };
 
 // Runs blocks of N pixels by calls of `blocks(to, from, count)`. One whose loads would leave the source is first

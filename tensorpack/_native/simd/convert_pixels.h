@@ -3,6 +3,7 @@
 #pragma once
 
 #include "blocks.h"
+#include "byte_pixels.h"
 #include "convert_quads.h"
 
 namespace {
@@ -102,8 +103,10 @@ tp_kernel pick_convert_pixels(const tp_box& box) {
     if constexpr (To::kSize == 2) {
       if (box.middle.target == kLane) return convert_pixels<To, 2 * kQuad, kStream>;
     }
-    if constexpr (To::kSize == 1) return pick_convert_quads<To>(box);  // bound by the arithmetic, so never streamed
-    else return convert_pixels<To, kQuad, kStream>;
+    // Results of one byte are bound by the arithmetic, so they are never streamed.
+    if constexpr (To::kSize > 1) return convert_pixels<To, kQuad, kStream>;
+    else if (box.source_type == TP_FLOAT32) return pick_convert_quads<FromPlanes, To>(box);
+    else return pick_convert_quads<FromBytePixels, To>(box);
   });
 }
 

@@ -1,7 +1,7 @@
 // Converts uint8 pixels (the middle loop) of up to four bytes to planes (the inner loop), in registers.
 #pragma once
 
-#include "channels.h"
+#include "byte_pixels.h"
 
 namespace {
 

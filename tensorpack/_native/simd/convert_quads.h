@@ -53,12 +53,10 @@ void convert_quads(const tp_box* box, Byte* target, const Byte* source, const By
   });
 }
 
-template <class To>
+template <class Reader, class To>
 tp_kernel pick_convert_quads(const tp_box& box) {
-  return with_at_least<3, 4>(box.inner.times, [&](auto live) -> tp_kernel {
-    if (box.source_type == TP_FLOAT32) return convert_quads<FromPlanes, To, live.value>;
-    return convert_quads<FromBytePixels, To, live.value>;
-  });
+  return with_at_least<3, 4>(box.inner.times,
+                             [](auto live) -> tp_kernel { return convert_quads<Reader, To, live.value>; });
 }
 
 }  // namespace

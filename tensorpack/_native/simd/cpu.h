@@ -20,7 +20,8 @@ static inline bool tp_runs_avx512() {
   return tp_runs_avx2();
 #elif defined(TP_HAS_AVX512)
   return tp_runs_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+         __builtin_cpu_supports("avx512vbmi");
 #else
   return false;
 #endif

@@ -2,23 +2,13 @@
 // spaced ones of the pixel, and the pixels may run backwards. Dense pixels of an odd few channels may be wider.
 #pragma once
 
-#include "copy.h"
+#include "footprint.h"
 #include "leg.h"
 #include "rotate.h"
+#include "run.h"
 #include "weave.h"
 
 namespace {
-
-// The bytes of `pixels` pixels in the source, relative to the first channel of the first.
-struct Footprint {
-  Index low, size;
-
-  Footprint(const tp_loop& channels, Index step, Index pixels, Index element) {
-    const Index across = (channels.times - 1) * channels.source, along = (pixels - 1) * step;
-    low = lesser<Index>(across, 0) + lesser<Index>(along, 0);
-    size = greater<Index>(across, 0) + greater<Index>(along, 0) + element - low;
-  }
-};
 
 // Each way loads one vector's worth of pixels as planes. Its loads start at `low`, and end at `reach`.
 struct Planes {

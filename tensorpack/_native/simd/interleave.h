@@ -2,9 +2,9 @@
 // the planes are an odd few.
 #pragma once
 
-#include "copy.h"
 #include "leg.h"
 #include "rotate.h"
+#include "run.h"
 #include "staging.h"
 #include "weave.h"
 

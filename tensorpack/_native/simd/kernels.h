@@ -8,6 +8,7 @@
 #include "convert_planes.h"
 #include "copy.h"
 #include "deinterleave.h"
+#include "finder.h"
 #include "half_steps.h"
 #include "interleave.h"
 #include "regroup.h"
@@ -16,36 +17,29 @@
 
 namespace {
 
-tp_kernel find_kernel(const char* name, const tp_box& box) {
-  const struct {
-    const char* name;
-    tp_kernel (*pick)(const tp_box&);
-  } kernels[] = {
-      {"copy", pick_copy},
-      {"copy_streaming", pick_copy_streaming},
-      {"fill", pick_copy},
-      {"strided", pick_copy},
-      {"transpose", pick_transpose<false>},
-      {"transpose_streaming", pick_transpose<true>},
-      {"transpose_relayed", pick_transpose_relayed},
-      {"interleave", pick_interleave},
-      {"deinterleave", pick_deinterleave},
-      {"regroup", pick_regroup},
-      {"convert", pick_convert},
-      {"convert_streaming", pick_convert_streaming},
-      {"convert_pixels", pick_convert_pixels<false>},
-      {"convert_pixels_streaming", pick_convert_pixels<true>},
-      {"convert_planes", pick_convert_planes},
-      {"cast_pixels", pick_cast_pixels},
-      {"cast_planes", pick_cast_planes},
-      {"mix_pairs", pick_colour<mix_pairs>},
-      {"mix_planes", pick_colour<colour_rows<MixPlanes>>},
-      {"average", pick_colour<colour_rows<Average>>},
-      {"half_steps", pick_half_steps},
-  };
-  for (const auto& kernel : kernels)
-    if (!strcmp(name, kernel.name)) return kernel.pick(box);
-  return nullptr;
-}
+constexpr Named kKernels[] = {
+    {"copy", pick_copy},
+    {"copy_streaming", pick_copy_streaming},
+    {"fill", pick_copy},
+    {"strided", pick_copy},
+    {"transpose", pick_transpose<false>},
+    {"transpose_streaming", pick_transpose<true>},
+    {"transpose_relayed", pick_transpose_relayed},
+    {"interleave", pick_interleave},
+    {"deinterleave", pick_deinterleave},
+    {"deinterleave_streaming", pick_deinterleave},
+    {"regroup", pick_regroup},
+    {"convert", pick_convert},
+    {"convert_streaming", pick_convert_streaming},
+    {"convert_pixels", pick_convert_pixels<false>},
+    {"convert_pixels_streaming", pick_convert_pixels<true>},
+    {"convert_planes", pick_convert_planes},
+    {"cast_pixels", pick_cast_pixels},
+    {"cast_planes", pick_cast_planes},
+    {"mix_pairs", pick_colour<mix_pairs>},
+    {"mix_planes", pick_colour<colour_rows<MixPlanes>>},
+    {"average", pick_colour<colour_rows<Average>>},
+    {"half_steps", pick_half_steps},
+};
 
 }  // namespace

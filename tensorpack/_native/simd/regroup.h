@@ -2,7 +2,9 @@
 // padding, picks or reverses channels, and reverses, repeats or thins the pixels. The target's pixels are dense.
 #pragma once
 
-#include "deinterleave.h"
+#include "footprint.h"
+#include "run.h"
+#include "weave.h"
 
 namespace {
 

@@ -84,7 +84,6 @@ struct Overlap {
 // Null if the box is not of this kind. A tier of one lane has no wider store to gain.
 template <class V = Bytes>
 tp_kernel pick_short_rows(const tp_box& box) {
-  if constexpr (V::kLanes > 2) return pick_short_rows<typename V::Half>(box);
   if constexpr (V::kLanes == 2) {
     const Index width = box.inner.times * box.element;
     const bool even_lanes = (width - 1) / kLane % 2;  // `Flat` wastes nothing on an odd one

@@ -2,7 +2,8 @@
 // So a few lines of each row go to a buffer first, where they do not collide.
 #pragma once
 
-#include "copy.h"
+#include "leg.h"
+#include "run.h"
 
 namespace {
 

@@ -2,4 +2,4 @@
 // The kernels are templates over the vector layer, so they come second.
 #include "kernels.h"
 
-tp_kernel tp_find_avx2(const char* name, const tp_box* box) { return find_kernel(name, *box); }
+tp_kernel tp_find_avx2(const char* name, const tp_box* box) { return find_kernel(kKernels, name, *box); }

@@ -1,5 +1,5 @@
 #include "vec_avx512.h"
 // The kernels are templates over the vector layer, so they come second.
-#include "kernels.h"
+#include "kernels_avx512.h"
 
-tp_kernel tp_find_avx512(const char* name, const tp_box* box) { return find_kernel(name, *box); }
+tp_kernel tp_find_avx512(const char* name, const tp_box* box) { return find_kernel(kKernels, name, *box); }

@@ -123,6 +123,7 @@ TP_INLINE uint16_t float_to_half(float value) {
 #ifndef TP_WIDER_THAN_AVX2
 
 using Bytes = Bytes32;
+constexpr bool kFetchesOneStream = true;  // whether a prefetch pays even where the hardware follows the stream
 constexpr int kFloats = 8;
 
 struct Mask {

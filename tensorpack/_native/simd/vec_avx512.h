@@ -1,4 +1,4 @@
-// The vector layer on AVX-512 (F, BW, DQ, VL). vec_avx2.h documents the names, and supplies the narrower vectors.
+// The vector layer on AVX-512 (F, BW, DQ, VL, VBMI). vec_avx2.h documents the names, and supplies the narrower vectors.
 #pragma once
 
 // GCC 12 warns about the deliberately undefined vectors in its own AVX-512 header.
@@ -27,41 +27,58 @@ struct Bytes64 {
   static TP_INLINE Bytes64 load_lanes(const Byte* from, Index step) {
     return from_lanes([=](int i) TP_INLINE_LAMBDA { return Bytes16::load(from + i * step); });
   }
-  static TP_INLINE Bytes64 load_some_lanes(const Byte* from, Index step, Index lanes) {
-    const __m512i low = _mm512_inserti64x4(zero().raw, Half::load_some_lanes(from, step, lanes).raw, 0);
-    return {lanes > 2 ? _mm512_inserti64x4(low, Half::load_some_lanes(from + 2 * step, step, lanes - 2).raw, 1) : low};
-  }
-  TP_INLINE Bytes16 lane(int i) const {
-    return Half{i > 1 ? _mm512_extracti64x4_epi64(raw, 1) : _mm512_castsi512_si256(raw)}.lane(i % 2);
-  }
   static TP_INLINE Bytes64 repeat_lane(const void* from) { return {_mm512_broadcast_i32x4(Bytes16::load(from).raw)}; }
   TP_INLINE void store(void* to) const { _mm512_storeu_si512(to, raw); }
   TP_INLINE void stream(void* to) const { _mm512_stream_si512((__m512i*)to, raw); }
-  template <int K>
-  static TP_INLINE void store_by_lane(Byte* to, const Bytes64 (&v)[K]) {
-    TP_UNROLL for (int i = 0; i < K; ++i) {
-      const __m512i low = two_lanes(v, 4 * i), high = K == 2 ? low : two_lanes(v, 4 * i + 2);
-      Bytes64{K == 2 ? low : _mm512_mask_blend_epi64(0xF0, low, high)}.store(to + i * kSize);
-    }
-  }
-
- private:
-  // Lanes n and n + 1 of the stored order, in place; with two vectors, the two lanes after them as well.
-  template <int K>
-  static TP_INLINE __m512i two_lanes(const Bytes64 (&v)[K], int n) {
-    const int a = n / K * 2, b = (n + 1) / K * 2 + 8, ahead = K == 2 ? 2 : 0;
-    const __m512i order = _mm512_setr_epi64(a, a + 1, b, b + 1, a + ahead, a + ahead + 1, b + ahead, b + ahead + 1);
-    return _mm512_permutex2var_epi64(v[n % K].raw, order, v[(n + 1) % K].raw);
-  }
 };
 
 TP_X86_BYTE_OPS(Bytes64, _mm512, si512)
 
-TP_INLINE Bytes64 blend(Bytes64 mask, Bytes64 a, Bytes64 b) {
-  return {_mm512_ternarylogic_epi32(mask.raw, a.raw, b.raw, 0xCA)};
+// Only this tier has what follows, up to `Bytes`.
+
+// The first bytes of a vector. The others are neither read nor written, and load as zero.
+struct Part {
+  __mmask64 raw;
+
+  static TP_INLINE Part of(Index bytes) { return {bytes >= 64 ? ~0ull : (1ull << greater<Index>(bytes, 0)) - 1}; }
+  TP_INLINE Bytes64 load(const void* from) const { return {_mm512_maskz_loadu_epi8(raw, from)}; }
+  TP_INLINE void store(void* to, Bytes64 v) const { _mm512_mask_storeu_epi8(to, raw, v.raw); }
+};
+
+// Byte i becomes byte index[i] of N vectors, up to four, that follow each other.
+template <int N>
+TP_INLINE Bytes64 permute(const Bytes64* v, Bytes64 index) {
+  if constexpr (N == 1) return {_mm512_permutexvar_epi8(index.raw, v[0].raw)};
+  else if constexpr (N == 2) return {_mm512_permutex2var_epi8(v[0].raw, index.raw, v[1].raw)};
+  else {
+    const __mmask64 high = _mm512_movepi8_mask(index.raw);
+    if constexpr (N == 3) return {_mm512_mask_permutexvar_epi8(permute<2>(v, index).raw, high, index.raw, v[2].raw)};
+    else return {_mm512_mask_blend_epi8(high, permute<2>(v, index).raw, permute<2>(v + 2, index).raw)};
+  }
 }
 
+TP_INLINE Bytes64 operator+(Bytes64 a, Bytes64 b) { return {_mm512_add_epi8(a.raw, b.raw)}; }
+
+// A vector whose zips treat all of it as one lane. They take elements of at least four bytes.
+struct OneLane : Bytes64 {
+  static TP_INLINE OneLane zero() { return {Bytes64::zero()}; }
+  template <int E, int Half>
+  static TP_INLINE OneLane zip(OneLane a, OneLane b) {
+    constexpr int kWords = E / 4;
+    int32_t order[16] = {};
+    TP_UNROLL for (int i = 0; i < 16; ++i)
+      order[i] = i / kWords % 2 * 16 + Half * 8 + i / (2 * kWords) * kWords + i % kWords;
+    return {{_mm512_permutex2var_epi32(a.raw, load(order).raw, b.raw)}};
+  }
+};
+
+template <int E>
+TP_INLINE OneLane zip_low(OneLane a, OneLane b) { return OneLane::zip<E, 0>(a, b); }
+template <int E>
+TP_INLINE OneLane zip_high(OneLane a, OneLane b) { return OneLane::zip<E, 1>(a, b); }
+
 using Bytes = Bytes64;
+constexpr bool kFetchesOneStream = false;
 constexpr int kFloats = 16;
 
 struct Mask {

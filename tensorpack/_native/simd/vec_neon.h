@@ -95,6 +95,7 @@ TP_INLINE Bytes16 blend(Bytes16 mask, Bytes16 a, Bytes16 b) { return {vbslq_u8(m
 
 // Nothing is streamed: Cortex-A cores do that by themselves when whole lines are written in order.
 constexpr bool kCanStream = false;
+constexpr bool kFetchesOneStream = true;
 TP_INLINE void finish_streaming() {}
 
 TP_INLINE float half_to_float(uint16_t bits) { return vgetq_lane_f32(vcvt_f32_f16((float16x4_t)vdup_n_u16(bits)), 0); }

@@ -1,0 +1,51 @@
+// The kernels that were timed ahead of AVX2's, by the planner's names. Every other box goes to AVX2: its transposes
+// and interleaves are bound by the caches, and wider lanes only add to their shuffles.
+#pragma once
+
+#include "colour.h"
+#include "convert_quads.h"
+#include "convert_wide.h"
+#include "finder.h"
+#include "gather_pixels.h"
+#include "gather_planes.h"
+#include "lookup.h"
+
+namespace {
+
+template <bool Stream>
+tp_kernel pick_runs(const tp_box& box) {
+  if (const tp_kernel kernel = pick_look_up_runs<Stream>(box)) return kernel;
+  return Stream && box.source_type == TP_UINT8 ? nullptr : pick_convert_wide(box);  // AVX2 streams those
+}
+
+template <bool Stream>
+tp_kernel pick_pixels(const tp_box& box) {
+  if (box.source_type == TP_UINT8) return pick_look_up_pixels<Stream>(box);
+  return with_codec(box.target_type, [&](auto to) -> tp_kernel {
+    if constexpr (decltype(to)::kSize == 1) return pick_convert_quads<FromPlanes, decltype(to)>(box);
+    else return nullptr;
+  });
+}
+
+template <tp_kernel Kernel>
+tp_kernel pick_wide_colour(const tp_box& box) {
+  return fills_vectors(box.inner.times * box.inner.target) ? Kernel : nullptr;
+}
+
+constexpr Named kKernels[] = {
+    {"transpose", pick_gather_planes<false>},
+    {"transpose_streaming", pick_gather_planes<true>},
+    {"deinterleave", pick_gather_planes<false>},
+    {"deinterleave_streaming", pick_gather_planes<true>},
+    {"regroup", pick_gather_pixels},
+    {"convert", pick_runs<false>},
+    {"convert_streaming", pick_runs<true>},
+    {"convert_pixels", pick_pixels<false>},
+    {"convert_pixels_streaming", pick_pixels<true>},
+    {"convert_planes", pick_look_up_pixels<false>},
+    {"mix_pairs", pick_wide_colour<mix_pairs>},
+    {"mix_planes", pick_wide_colour<colour_rows<MixPlanes>>},
+    {"average", pick_wide_colour<colour_rows<Average>>},
+};
+
+}  // namespace
