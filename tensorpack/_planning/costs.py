@@ -9,6 +9,8 @@ _VECTOR = 2 * LANE
 _COLLIDING = SAME_SET // 2  # rows this far apart share two sets
 _WAYS = 8
 _MOST_PLANES = 32  # that memory serves at once
+_MOST_FETCHED = 512  # planes of which squares can read a line each, in turn
+_LONG_PLANE = 16 * LINE  # bytes; the ends of a shorter one cost squares too much
 _SMALL_PLANE = 4096  # bytes; the kernel batches these, and then does not stream
 _BLOCK_CYCLES = {1: 36, 2: 14, 4: 6, 8: 3}  # to transpose a lane by a vector, by the size of an element
 _STAGE_BLOCK = 32  # elements that a stage's inner loop takes at once
@@ -96,6 +98,17 @@ def streams_well(step: Step) -> bool:
     from_planes = rows.times <= _MOST_PLANES and columns.target == width and width % _VECTOR == 0
     to_planes = columns.times <= _MOST_PLANES and columns.target % LINE == 0 and columns.target % _COLLIDING != 0
     return (from_planes or (to_planes and reads_in_order(step))) and columns.times * width > _SMALL_PLANE
+
+
+def fills_lines(step: Step) -> bool:
+    """Whether a move is a transpose that keeps up with memory on a tier which has squares of whole lines."""
+    *_, columns, rows = step.loops
+    width, height = rows.times * step.element, columns.times * step.element
+    if step.kernel != "transpose" or step.padding or columns.target % LINE:
+        return False
+    from_planes = columns.target == width <= abs(rows.source) and rows.times <= _MOST_FETCHED and height >= _LONG_PLANE
+    narrow = rows.source == height <= min(4, 3 * step.element) * LINE
+    return from_planes or (narrow and height % LINE == 0 and width >= _LONG_PLANE)
 
 
 def reads_in_order(step: Step) -> bool:

@@ -3,10 +3,11 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from . import tiles
 from .boxes import Box, split
-from .costs import is_slow, reads_in_order, streams_well
+from .costs import fills_lines, is_slow, reads_in_order, streams_well
 from .kernels import fill_step, padding_step
 from .program import Memory, Program, Step, Sweep
 from .routes import DIRECT, Scratch, best_route, bulk_steps, route_steps
@@ -24,6 +25,15 @@ STREAMING_FROM = 16 << 20  # bytes read and written, from which the target would
 _CAN_STREAM = ("copy", "transpose", "deinterleave", "convert", "convert_pixels")
 _WIDEST_PIXEL = 512  # bytes; the parts of a wider one have most of their lines to themselves
 _LARGEST_BLOCK = 16 << 10  # elements; keeps the scratch of one thread small
+
+
+class _Traffic(NamedTuple):
+    cost: int  # bytes read and written
+    squares: bool  # the tier transposes squares of whole lines
+
+    def needs_detour(self, steps: Sequence[Step]) -> bool:
+        direct = all(streams_well(step) or (self.squares and fills_lines(step)) for step in steps)
+        return self.cost >= STREAMING_FROM and not direct
 
 
 def single(steps: Sequence[Step]) -> Sweep:
@@ -52,10 +62,10 @@ def _routed(space: Space, stages: Sequence[Stage], scratch: Scratch, tile: tuple
     return tiles.sweep(space, tile, lambda one: route_steps(best_route(stages, one), stages, one, scratch.emptied()))
 
 
-def _moved(space: Space, scratch: Scratch, cost: int) -> Sweep:
+def _moved(space: Space, scratch: Scratch, traffic: _Traffic) -> Sweep:
     itemsize = space.views[0].itemsize
     moves = _direct(space, (), scratch, LONE_TILE_BYTES)
-    if cost >= STREAMING_FROM and not all(map(streams_well, moves.variants[0])):
+    if traffic.needs_detour(moves.variants[0]):
         gather = not all(map(reads_in_order, moves.variants[0]))
         usual = tiles.choose_tile(space, BULK_TILE_BYTES // itemsize)
         tile = max(usual, tiles.choose_tile(space, 4 * BULK_TILE_BYTES // itemsize, BULK_RUN_BYTES), key=math.prod)
@@ -79,15 +89,15 @@ def _converted(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Sweep
     return _direct(space, stages, scratch, LONE_TILE_BYTES if is_lone else STAGED_TILE_BYTES)
 
 
-def _tiled(space: Space, stages: Sequence[Stage], scratch: Scratch, cost: int) -> Sweep:
-    return _converted(space, stages, scratch) if stages else _moved(space, scratch, cost)
+def _tiled(space: Space, stages: Sequence[Stage], scratch: Scratch, traffic: _Traffic) -> Sweep:
+    return _converted(space, stages, scratch) if stages else _moved(space, scratch, traffic)
 
 
-def _sweeps(space: Space, stages: Sequence[Stage], scratch: Scratch, cost: int) -> Iterator[Sweep]:
+def _sweeps(space: Space, stages: Sequence[Stage], scratch: Scratch, traffic: _Traffic) -> Iterator[Sweep]:
     if math.prod(tiles.periods(space)) <= _LARGEST_BLOCK:
-        yield _tiled(space, stages, scratch, cost)
+        yield _tiled(space, stages, scratch, traffic)
         return
-    yield from (_tiled(simplify(part), stages, scratch, cost) for part in tiles.unblocked(space))
+    yield from (_tiled(simplify(part), stages, scratch, traffic) for part in tiles.unblocked(space))
     target = space.views[0]
     data, fills = split(Space(space.shape, (target,)))
     steps = [padding_step(box, target) for box in data if box.padding]
@@ -130,11 +140,12 @@ def plan_program(
     stages: Sequence[Stage] = (),
     table: View | None = None,
     packed_bytes: int | None = None,
+    squares: bool = False,
 ) -> Program:
     """Moves `source` through `stages` into `target`.
 
     `table` says where each element finds its option values. If the target is a packed buffer, `packed_bytes` is its
-    size, and every byte of it that holds no element is zeroed.
+    size, and every byte of it that holds no element is zeroed. `squares` says that the tier transposes whole lines.
     """
     elements = math.prod(shape)
     in_nibbles = any(stage.writes_target for stage in stages)
@@ -147,7 +158,7 @@ def plan_program(
     space, sweeps = zero_gaps(space, stages, packed_bytes)
     scratch = Scratch()
     cost = elements * source.itemsize + (packed_bytes or elements * target.itemsize)
-    sweeps += _sweeps(space, stages, scratch, cost)
+    sweeps += _sweeps(space, stages, scratch, _Traffic(cost, squares))
     return Program(streamed(sweeps, cost), scratch.most, cost, serial=in_nibbles)
 
 

@@ -174,7 +174,7 @@ def test_streaming_converted_pixels(name, dtype, rng):
 
 @pytest.mark.usefixtures("streaming")
 @pytest.mark.parametrize(
-    ("name", "dtype", "channels"), [("HWC", "int8", 300), ("HWC", "int8", 512), ("HWC8", "float16", 67)]
+    ("name", "dtype", "channels"), [("HWC", "int8", 300), ("HWC", "int8", 1024), ("HWC8", "float16", 67)]
 )
 def test_streaming_strip_by_strip(name, dtype, channels, rng):
     x = random_bits(rng, (channels, 23, 61), dtype)
@@ -212,3 +212,26 @@ def test_streaming_converted_planes(dtype, width, rng):
     std = np.float32([58.4, 57.1, 255])
     plan = tp.plan(x, "linear", dtype=dtype, std=std)
     check_at_every_alignment(plan, x, (x / std[:, None, None]).astype(dtype), "convert_streaming")
+
+
+@pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
+@pytest.mark.parametrize("pixel_bytes", [32, 64, 192, 448])
+@pytest.mark.parametrize("plane_bytes", [256, 1096, 4096])
+@pytest.mark.parametrize("streams", [False, True])
+def test_pixels_of_whole_or_half_lines(tier, dtype, pixel_bytes, plane_bytes, streams, rng, request):
+    if streams:
+        request.getfixturevalue("streaming_directly")
+    itemsize = np.dtype(dtype).itemsize
+    x = random_bits(rng, (pixel_bytes // itemsize, 1, plane_bytes // itemsize), dtype)
+    packed, layout = vendor_pack(x, "HWC"), tp.Layout("hwc", x.shape, dtype, strict=False)
+    for source, plan, expected in ((x, tp.plan(x, layout), packed), (packed, tp.plan(layout, "linear"), x)):
+        for gap in (0, 1, 8, 16, 32, 56):
+            out = Guarded(expected, "end", gap)
+            assert_same(plan(Guarded(source, "end", 3 * gap % LINE).holding(source), out=out.array), expected)
+            out.assert_nothing_else_written()
+    check_both_ways(x[::-1], "HWC")
+
+
+def test_huge_transposes_go_straight_to_memory_in_squares(tier):
+    text = tp.plan(tp.Layout("linear", (8, 64, 128, 128), "float32"), "hwc").explain()
+    assert ("scratch" not in text) == (tier == "avx512")

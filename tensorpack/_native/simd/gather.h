@@ -39,17 +39,25 @@ struct BlockMask {
   }
 };
 
-// Calls `way(to, from)` for blocks of pixels along a row. The last overlaps the one before it. So does the second of a
-// long row, if that aligns the stores.
+TP_INLINE Index before_a_line(const Byte* place) { return -uintptr_t(place) % kCacheLine; }
+
+// Calls `way(to, from)` for blocks of a loop's turns. The last overlaps the one before it. In a long loop, the second
+// starts after `skew` turns, where the lines do.
 template <class Way>
-TP_INLINE void along_row(const tp_loop& pixels, Index block, Byte* to, const Byte* from, Way way) {
-  const Index skew = pixels.times >= 8 * block ? -uintptr_t(to) % Bytes::kSize / pixels.target : 0;
-  for (Index left = pixels.times - block, step = skew ? skew : block;; left -= step, step = block) {
+TP_INLINE void in_blocks(const tp_loop& loop, Index block, Index skew, Byte* to, const Byte* from, Way way) {
+  Index step = skew && loop.times >= 6 * block ? skew : block;
+  for (Index left = loop.times - block;; left -= step, step = block) {
     way(to, from);
     if (!left) return;
     step = lesser(step, left);
-    to += step * pixels.target, from += step * pixels.source;
+    to += step * loop.target, from += step * loop.source;
   }
+}
+
+// The same for a row of dense pixels, whose stores it aligns.
+template <class Way>
+TP_INLINE void along_row(const tp_loop& pixels, Index block, Byte* to, const Byte* from, Way way) {
+  in_blocks(pixels, block, pixels.times > 2 * block ? before_a_line(to) / pixels.target : 0, to, from, way);
 }
 
 // Past the caches if `Stream`, and if the place allows it.
@@ -59,9 +67,9 @@ TP_INLINE void put_line(Bytes line, Byte* to) {
   else line.store(to);
 }
 
-// A source that is not in the caches must be asked for. One that is goes faster without.
-TP_INLINE void fetch_from_memory(const Byte* from, Index bytes) {
-  for (Index line = 0; line < bytes; line += kCacheLine) __builtin_prefetch(from + kAhead + line, 0, 2);
+// Into the second cache only, which hides memory's delay and costs little if the lines are in the last cache.
+TP_INLINE void prefetch_lightly(const Byte* from, Index bytes) {
+  for (Index line = 0; line < bytes; line += kCacheLine) __builtin_prefetch(from + line, 0, 2);
 }
 
 }  // namespace

@@ -83,7 +83,7 @@ void gather_planes(const tp_box* box, Byte* target, const Byte* source, const By
   const Part row = Part::of(block * box->element);
   Leg(box->outer).each(target, source + footprint.low, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
     along_row(pixels, block, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-      if (Stream) fetch_from_memory(from, Way::kLoads * Bytes::kSize);
+      if (Stream) prefetch_lightly(from + kAhead, Way::kLoads * Bytes::kSize);
       way(from, planes.times, [&](Bytes line) TP_INLINE_LAMBDA {
         if (Stream) put_line<true>(line, to);
         else row.store(to, line);
@@ -99,16 +99,17 @@ template <bool Stream>
 tp_kernel pick_gather_planes(const tp_box& box) {
   const Index planes = box.middle.times, step = box.inner.source, run = box.inner.times * box.element;
   const Index pixel = greater(Footprint(box.middle, 0, 1, box.element).size, planes * box.element);
-  if (box.padding || step < pixel || step > Bytes::kSize || run <= Bytes::kSize / 2) return nullptr;
+  if (box.padding || step < pixel || run <= Bytes::kSize / 2) return nullptr;
+  if (step > kLane && step != 2 * kLane && step > 4 * box.element) return nullptr;  // AVX2 loads less of wide pixels
   if (Stream && (run < 64 * kCacheLine || box.middle.target % kCacheLine)) return nullptr;  // too many part lines
   const Index loads = (step + box.element - 1) / box.element;
   if (loads <= 4)
     return with_at_least<2, 3, 4>(loads,
                                   [](auto k) -> tp_kernel { return gather_planes<PermuteEach<k.value>, Stream>; });
-  if (planes <= 4 && loads <= 32)
+  if (planes <= 4)
     return with_at_least<8, 16, 32>(
         loads, [](auto k) -> tp_kernel { return gather_planes<PermuteAndZip<k.value, 4>, Stream>; });
-  if (step > kLane || rotates(planes)) return nullptr;
+  if (step > kLane || rotates(planes) || (run > Bytes::kSize && !fills_vectors(run))) return nullptr;
   if (loads <= 8) return gather_planes<PermuteAndZip<8, 8>, Stream>;
   return Stream || collides(box.middle.target) ? nullptr : gather_planes<PermuteAndZip<16, 16>, false>;
 }

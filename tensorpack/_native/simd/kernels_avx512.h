@@ -1,5 +1,5 @@
-// The kernels that were timed ahead of AVX2's, by the planner's names. Every other box goes to AVX2: its transposes
-// and interleaves are bound by the caches, and wider lanes only add to their shuffles.
+// The kernels that were timed ahead of AVX2's, by the planner's names. Every other box goes to AVX2, whose templates
+// would gain nothing here: placing four lanes costs more shuffles than the wider vector saves.
 #pragma once
 
 #include "colour.h"
@@ -9,8 +9,15 @@
 #include "gather_pixels.h"
 #include "gather_planes.h"
 #include "lookup.h"
+#include "squares.h"
 
 namespace {
+
+template <bool Stream>
+tp_kernel pick_transposing(const tp_box& box) {
+  const tp_kernel kernel = pick_gather_planes<Stream>(box);
+  return kernel ? kernel : pick_squares<Stream>(box);
+}
 
 template <bool Stream>
 tp_kernel pick_runs(const tp_box& box) {
@@ -33,8 +40,8 @@ tp_kernel pick_wide_colour(const tp_box& box) {
 }
 
 constexpr Named kKernels[] = {
-    {"transpose", pick_gather_planes<false>},
-    {"transpose_streaming", pick_gather_planes<true>},
+    {"transpose", pick_transposing<false>},
+    {"transpose_streaming", pick_transposing<true>},
     {"deinterleave", pick_gather_planes<false>},
     {"deinterleave_streaming", pick_gather_planes<true>},
     {"regroup", pick_gather_pixels},

@@ -59,6 +59,11 @@ TP_INLINE Bytes64 permute(const Bytes64* v, Bytes64 index) {
 
 TP_INLINE Bytes64 operator+(Bytes64 a, Bytes64 b) { return {_mm512_add_epi8(a.raw, b.raw)}; }
 
+// The even or the odd lanes of a, and then of b.
+TP_INLINE Bytes64 every_other_lane(bool odd, Bytes64 a, Bytes64 b) {
+  return {odd ? _mm512_shuffle_i32x4(a.raw, b.raw, 0xDD) : _mm512_shuffle_i32x4(a.raw, b.raw, 0x88)};
+}
+
 // A vector whose zips treat all of it as one lane. They take elements of at least four bytes.
 struct OneLane : Bytes64 {
   static TP_INLINE OneLane zero() { return {Bytes64::zero()}; }
