@@ -103,12 +103,12 @@ def streams_well(step: Step) -> bool:
 def fills_lines(step: Step) -> bool:
     """Whether a move is a transpose that keeps up with memory on a tier which has squares of whole lines."""
     *_, columns, rows = step.loops
-    width, height = rows.times * step.element, columns.times * step.element
-    if step.kernel != "transpose" or step.padding or columns.target % LINE:
+    width, height = rows.times * step.element + step.padding, columns.times * step.element
+    if step.kernel != "transpose" or step.padding > LINE // 2 or columns.target % LINE:
         return False
     from_planes = columns.target == width <= abs(rows.source) and rows.times <= _MOST_FETCHED and height >= _LONG_PLANE
     narrow = rows.source == height <= min(4, 3 * step.element) * LINE
-    return from_planes or (narrow and height % LINE == 0 and width >= _LONG_PLANE)
+    return from_planes or (narrow and not step.padding and height % LINE == 0 and width >= _LONG_PLANE)
 
 
 def reads_in_order(step: Step) -> bool:

@@ -215,15 +215,16 @@ def test_streaming_converted_planes(dtype, width, rng):
 
 
 @pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
-@pytest.mark.parametrize("pixel_bytes", [32, 64, 192, 448])
+@pytest.mark.parametrize(("pixel_bytes", "padding"), [(32, 0), (64, 0), (64, 32), (192, 0), (192, 8), (448, 0)])
 @pytest.mark.parametrize("plane_bytes", [256, 1096, 4096])
 @pytest.mark.parametrize("streams", [False, True])
-def test_pixels_of_whole_or_half_lines(tier, dtype, pixel_bytes, plane_bytes, streams, rng, request):
+def test_pixels_of_whole_or_half_lines(tier, dtype, pixel_bytes, padding, plane_bytes, streams, rng, request):
     if streams:
         request.getfixturevalue("streaming_directly")
     itemsize = np.dtype(dtype).itemsize
-    x = random_bits(rng, (pixel_bytes // itemsize, 1, plane_bytes // itemsize), dtype)
-    packed, layout = vendor_pack(x, "HWC"), tp.Layout("hwc", x.shape, dtype, strict=False)
+    x = random_bits(rng, ((pixel_bytes - padding) // itemsize, 1, plane_bytes // itemsize), dtype)
+    layout = tp.Layout(tp.Format(f"CHW{pixel_bytes // itemsize}c"), x.shape, dtype)
+    packed = np.pad(x, [(0, padding // itemsize), (0, 0), (0, 0)]).transpose(1, 2, 0)[None].copy()
     for source, plan, expected in ((x, tp.plan(x, layout), packed), (packed, tp.plan(layout, "linear"), x)):
         for gap in (0, 1, 8, 16, 32, 56):
             out = Guarded(expected, "end", gap)

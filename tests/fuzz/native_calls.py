@@ -101,6 +101,9 @@ def random_tensor(rng, dtypes):
     shape = shape_for(rng, [choose(rng, VENDOR_FORMATS)], most) if sometimes(rng, 0.9) else random_shape(rng, 1, most)
     if len(shape) > 2 and sometimes(rng, 0.2):  # few channels and long rows, as in a picture
         shape = (choose(rng, (1, 2, 3, 3, 4)), int(rng.integers(1, 9)), int(rng.integers(1, most // 24 + 2)))
+    elif len(shape) > 2 and sometimes(rng, 0.1):  # channels that fill whole lines, or nearly
+        channels = choose(rng, (8, 16, 32, 64, 96, 128)) - choose(rng, (0, 0, 1, 7))
+        shape = (channels, choose(rng, (1, 2, 4)), choose(rng, (64, 256, 301, 1024)))
     if dtype in (INT4, FP4):
         return rng.integers(0, 16, shape, np.uint8).view(dtype)
     return choose(rng, (random_bits, random_values))(rng, shape, dtype)

@@ -57,19 +57,23 @@ void squares_to_planes(const tp_box* box, Byte* target, const Byte* source, cons
   if (Stream) finish_streaming();
 }
 
-// Channels from `wrap` on are the first ones of the next pixel.
+// The band starts at channel `first`. Past the channels come the padding, and then the next pixel.
 template <int E, bool Stream>
-TP_NOINLINE void band_to_pixels(const tp_box& box, Index count, Index wrap, Byte* to, const Byte* from) {
-  constexpr Index kSide = Bytes::kSize / E;
+TP_NOINLINE void band_to_pixels(const tp_box& box, Index count, Index first, Byte* to, const Byte* from) {
+  constexpr Index kSide = Bytes::kSize / E, kPadding = PTRDIFF_MIN;
   const tp_loop pixels = {count, box.middle.target, E}, channels = box.inner;
+  const Index width = pixels.target / E;
   Index planes[kSide];
-  for (Index c = 0; c < kSide; ++c)
-    planes[c] = c < wrap ? c * channels.source : (c - channels.times) * channels.source + E;
+  for (Index i = 0; i < kSide; ++i) {
+    const Index wraps = first + i >= width, channel = first + i - wraps * width;
+    planes[i] = channel < channels.times ? channel * channels.source + wraps * E : kPadding;
+  }
   const Index skew = channels.source % kCacheLine ? 0 : before_a_line(from) / E;
-  in_blocks(pixels, kSide, skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+  in_blocks(pixels, kSide, skew, to + first * E, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
     const Index* plane = planes;
     keep_running(plane);  // or all of them would compete for the registers
     transpose_square<E, Stream>(to, pixels.target, [&](int c) TP_INLINE_LAMBDA {
+      if (TP_UNLIKELY(plane[c] == kPadding)) return Bytes::zero();
       if (Stream) prefetch_lightly(from + plane[c] + kAheadInPlane, 1);
       return Bytes::load(from + plane[c]);
     });
@@ -80,17 +84,16 @@ TP_NOINLINE void band_to_pixels(const tp_box& box, Index count, Index wrap, Byte
 template <int E, bool Stream>
 void squares_to_pixels(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
   constexpr Index kSide = Bytes::kSize / E;
-  const tp_loop pixels = box->middle, channels = box->inner;
+  const tp_loop pixels = box->middle;
+  const Index width = pixels.target / E;
   Leg(box->outer).each(target, source, [&](Byte* to, const Byte* from) {
     const auto band = [&](Index pixel, Index count, Index channel) {
-      band_to_pixels<E, Stream>(*box, count, channels.times - channel, to + pixel * pixels.target + channel * E,
-                                from + pixel * E + channel * channels.source);
+      band_to_pixels<E, Stream>(*box, count, channel, to + pixel * pixels.target, from + pixel * E);
     };
     const Index skew = pixels.times >= 4 * kSide ? before_a_line(to) / E : 0;
     if (skew) band(0, kSide, 0);
-    for (Index first = skew; first < channels.times; first += kSide)
-      band(0, pixels.times - (first + kSide > channels.times), first);
-    if (skew) band(pixels.times - kSide, kSide, channels.times - kSide);
+    for (Index first = skew; first < width; first += kSide) band(0, pixels.times - (first + kSide > width), first);
+    if (skew) band(pixels.times - kSide, kSide, width - kSide);
   });
   if (Stream) finish_streaming();
 }
@@ -119,13 +122,14 @@ template <int E, bool Stream>
 tp_kernel pick_squares_for(const tp_box& box) {
   constexpr Index kSide = Bytes::kSize / E;
   const Index to_step = box.middle.target, from_step = box.inner.source;
-  const bool to_pixels = to_step == box.inner.times * E && to_step <= magnitude(from_step);
+  const bool to_pixels = to_step == box.inner.times * E + box.padding && to_step <= magnitude(from_step);
   const Index pixels = to_pixels ? box.middle.times : box.inner.times;
-  const Index channels = to_pixels ? box.inner.times : box.middle.times;
-  if (box.padding || (pixels < (Stream ? 16 : 4) * kSide && (Stream || pixels % kSide))) return nullptr;
+  const Index channels = to_pixels ? to_step / E : box.middle.times;
+  if (box.padding > (to_pixels ? kCacheLine / 2 : 0)) return nullptr;
+  if (pixels < (Stream ? 16 : 4) * kSide && (Stream || pixels % kSide)) return nullptr;
   if constexpr (E <= 2) {
     const bool crowded = rows_per_set(channels, from_step) >= kWays && (!Stream || pixels >= 32 * kSide);
-    if (to_pixels && 2 * channels == kSide && crowded) return halves_to_pixels<E, Stream>;
+    if (to_pixels && 2 * channels == kSide && !box.padding && crowded) return halves_to_pixels<E, Stream>;
   }
   if (channels % kSide || (Stream && to_step % kCacheLine)) return nullptr;
   if (!Stream && (rows_per_set(kSide, to_step) > kWays || (E == 2 && channels < 3 * kSide))) return nullptr;
