@@ -236,3 +236,14 @@ def test_pixels_of_whole_or_half_lines(tier, dtype, pixel_bytes, padding, plane_
 def test_huge_transposes_go_straight_to_memory_in_squares(tier):
     text = tp.plan(tp.Layout("linear", (8, 64, 128, 128), "float32"), "hwc").explain()
     assert ("scratch" not in text) == (tier == "avx512")
+
+
+@pytest.mark.parametrize("run", [16, 32, 64])
+@pytest.mark.parametrize(("rows", "columns"), [(2, 48), (4, 5), (16, 7), (68, 16), (132, 132)])
+@pytest.mark.parametrize("streams", [False, True])
+def test_runs_that_change_places(tier, run, rows, columns, streams, rng, request):
+    if streams:
+        request.getfixturevalue("streaming")
+    x = random_bits(rng, (rows, columns, run), "int8")
+    for view in (x.transpose(1, 0, 2), x[::-1].transpose(1, 0, 2), x.transpose(1, 0, 2).copy().transpose(1, 0, 2)):
+        check_at_every_alignment(tp.plan(view, "linear"), view, view.copy(), "copy_streaming" if streams else "copy")

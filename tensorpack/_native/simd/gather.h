@@ -60,6 +60,13 @@ TP_INLINE void along_row(const tp_loop& pixels, Index block, Byte* to, const Byt
   in_blocks(pixels, block, pixels.times > 2 * block ? before_a_line(to) / pixels.target : 0, to, from, way);
 }
 
+TP_INLINE Bytes load_and_step(const Byte*& from, Index step) {
+  const Bytes loaded = Bytes::load(from);
+  from += step;
+  keep_running(from);
+  return loaded;
+}
+
 // Past the caches if `Stream`, and if the place allows it.
 template <bool Stream>
 TP_INLINE void put_line(Bytes line, Byte* to) {

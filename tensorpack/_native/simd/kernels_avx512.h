@@ -10,6 +10,7 @@
 #include "gather_planes.h"
 #include "lookup.h"
 #include "squares.h"
+#include "squares_of_runs.h"
 
 namespace {
 
@@ -40,6 +41,8 @@ tp_kernel pick_wide_colour(const tp_box& box) {
 }
 
 constexpr Named kKernels[] = {
+    {"copy", pick_copy_squares<false>},
+    {"copy_streaming", pick_copy_squares<true>},
     {"transpose", pick_transposing<false>},
     {"transpose_streaming", pick_transposing<true>},
     {"deinterleave", pick_gather_planes<false>},

@@ -9,13 +9,6 @@ namespace {
 
 constexpr Index kAheadInPlane = 4 * kCacheLine;
 
-TP_INLINE Bytes load_and_step(const Byte*& from, Index step) {
-  const Bytes loaded = Bytes::load(from);
-  from += step;
-  keep_running(from);
-  return loaded;
-}
-
 // Zips transpose within the lanes, and two rounds of picking lanes do the rest. `row(i)` is called in order.
 // With two `Lanes` of rows it is half a square, whose columns must be dense.
 template <int E, bool Stream, int Lanes = Bytes::kLanes, class Row>
