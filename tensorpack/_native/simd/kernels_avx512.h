@@ -9,10 +9,21 @@
 #include "gather_pixels.h"
 #include "gather_planes.h"
 #include "lookup.h"
+#include "run.h"
 #include "squares.h"
 #include "squares_of_runs.h"
 
 namespace {
+
+// Without the prefetches of AVX2's, which only slow down the CPUs of this tier.
+void copy_one_run(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
+  copy_run<kLong>(target, source, box->element);
+}
+
+tp_kernel pick_copying(const tp_box& box) {
+  const bool one_long_run = box.outer.times * box.middle.times == 1 && !box.padding && box.element >= 64 << 10;
+  return one_long_run ? copy_one_run : pick_copy_squares<false>(box);
+}
 
 template <bool Stream>
 tp_kernel pick_transposing(const tp_box& box) {
@@ -41,7 +52,7 @@ tp_kernel pick_wide_colour(const tp_box& box) {
 }
 
 constexpr Named kKernels[] = {
-    {"copy", pick_copy_squares<false>},
+    {"copy", pick_copying},
     {"copy_streaming", pick_copy_squares<true>},
     {"transpose", pick_transposing<false>},
     {"transpose_streaming", pick_transposing<true>},
