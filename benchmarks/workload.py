@@ -52,15 +52,16 @@ class Workload:
             return partial(tp.pack, self.source[..., ::-1], self.layout, axes="NHWC", **options)
         return partial(tp.pack, self.source, self.layout, **options)
 
-    def plan(self) -> tp.Plan:
+    def plan(self, threads: int | None = None) -> tp.Plan:
         """The plan behind `ours`, to see which kernels it uses."""
         case = self.case
         if case.verb == "unpack":
             options = {f"source_{name}": value for name, value in case.options.items()}
-            return tp.plan(self.layout, "linear", dtype=case.plain_dtype, strict=False, **options)
+            return tp.plan(self.layout, "linear", dtype=case.plain_dtype, strict=False, threads=threads, **options)
         if case.verb == "frame":
-            return tp.plan(self.source[..., ::-1], self.layout, axes="NHWC", **case.options)
-        return tp.plan(self.source_layout if case.verb == "repack" else self.source, self.layout, **case.options)
+            return tp.plan(self.source[..., ::-1], self.layout, axes="NHWC", threads=threads, **case.options)
+        source = self.source_layout if case.verb == "repack" else self.source
+        return tp.plan(source, self.layout, threads=threads, **case.options)
 
     def result_of(self, call: Call, garbage: int = 0) -> np.ndarray:
         self.out[...] = garbage

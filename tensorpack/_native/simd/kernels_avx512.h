@@ -15,7 +15,7 @@
 
 namespace {
 
-// Without the prefetches of AVX2's, which only slow down the CPUs of this tier.
+// Without the prefetches of AVX2's, which cost Zen 4 a tenth.
 void copy_one_run(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
   copy_run<kLong>(target, source, box->element);
 }
