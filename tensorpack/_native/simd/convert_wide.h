@@ -30,9 +30,15 @@ void convert_wide(const tp_box* box, Byte* target, const Byte* source, const Byt
     if constexpr (Short) return convert_masked<From, To, decltype(math)>;
     else return convert_uniform<From, To, decltype(math)>;
   });
-  const tp_loop outer = box->outer;
-  for (Index o = 0; o < outer.times; ++o, target += outer.target, source += outer.source, values += outer.second)
-    converter({box->middle, box->inner.times, 0, 1}, target, source, values, table);
+  const tp_loop outer = box->outer, runs = box->middle;
+  const Index count = box->inner.times;
+  for (Index o = 0; o < outer.times; ++o, target += outer.target, source += outer.source, values += outer.second) {
+    // A first block of their own aligns the stores of long runs.
+    const bool aligns = count >= 16 * kBlockSize && (runs.times == 1 || runs.target % kCacheLine == 0);
+    const Index skew = aligns ? before_a_line(target) / To::kSize : 0;
+    converter({runs, count - skew, 0, 1}, target + skew * To::kSize, source + skew * From::kSize, values, table);
+    if (skew) converter({runs, kBlockSize, 0, 1}, target, source, values, table);
+  }
 }
 
 tp_kernel pick_convert_wide(const tp_box& box) {
