@@ -32,8 +32,9 @@ class _Traffic(NamedTuple):
     squares: bool  # the tier transposes squares of whole lines
 
     def needs_detour(self, steps: Sequence[Step]) -> bool:
-        direct = all(streams_well(step) or (self.squares and fills_lines(step)) for step in steps)
-        return self.cost >= STREAMING_FROM and not direct
+        if self.cost < STREAMING_FROM:
+            return False
+        return not all(streams_well(step) or (self.squares and fills_lines(step)) for step in steps)
 
 
 def single(steps: Sequence[Step]) -> Sweep:
