@@ -11,8 +11,7 @@ from ._conversion import Conversion, Options, check_types, checked_options, requ
 from ._dtypes import DType, integer_limits, is_four_bit, is_swapped, name_of, native
 from ._errors import LayoutError
 from ._native.call import Call
-from ._native.dispatch import isa
-from ._native.executor import Executable
+from ._native.executor import Executable, is_offered
 from ._native.fingerprint import fingerprint
 from ._native.table import HEADER_BYTES, build_table
 from ._planning.images import plan_image
@@ -56,8 +55,7 @@ def table_view(rank: int, channel_axis: int | None) -> View:
 def _program(source: Side, target: Side, stages: list[Stage], table: View) -> Program:
     decoder, encoder = source.decoder, target.encoder
     if not (decoder or encoder) or 0 in source.shape:
-        squares = isa() == "avx512"
-        return plan_program(source.shape, target.view, source.view, stages, table, target.packed_size, squares)
+        return plan_program(source.shape, target.view, source.view, stages, table, target.packed_size, is_offered)
     if decoder and encoder and source.standard and source.standard == target.standard and not stages:
         decoder, encoder = decoder._replace(channels=()), encoder._replace(mixes=())  # YUV stays YUV
     pixels = decoder or with_end(source.view, source.shape)

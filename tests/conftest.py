@@ -1,4 +1,4 @@
-"""The `tier`, `simd_tier` and `rng` fixtures, and the options that steer them."""
+"""The fixtures for tiers and random numbers, and the options that steer them."""
 
 import random
 import zlib
@@ -10,6 +10,7 @@ import pytest
 import tensorpack as tp
 from tensorpack import _cache
 from tensorpack._native import dispatch
+from tensorpack._planning import traffic
 
 pytest.register_assert_rewrite("support")
 
@@ -78,6 +79,14 @@ def tier(request):
 def simd_tier(tier):
     """Like `tier`, without the portable one."""
     return tier
+
+
+@pytest.fixture(params=["cached", "streaming"])
+def either_way(request, tier, monkeypatch):
+    """Runs the test on each tier twice: the second time, small tensors take the path of huge ones."""
+    if request.param == "streaming":
+        monkeypatch.setattr(traffic, "STREAMING_FROM", 0)
+    return request.param
 
 
 @pytest.fixture

@@ -1,4 +1,6 @@
-from .._planning.program import Program
+from .._planning.program import Program, Step
+
+def is_offered(step: Step) -> bool: ...
 
 class Executable:
     def __init__(self, program: Program) -> None: ...

@@ -8,7 +8,7 @@ from libc.string cimport memcpy
 
 from tensorpack._native cimport numbers, pool
 from tensorpack._native.dispatch cimport tiers_in_use
-from tensorpack._native.kernel cimport tp_finder, tp_loop
+from tensorpack._native.kernel cimport tp_box, tp_finder, tp_kernel, tp_loop
 from tensorpack._native.portable_images cimport image_kernel
 from tensorpack._native.portable_moves cimport move_kernel
 from tensorpack._native.portable_stages cimport Status, stage_kernel
@@ -98,6 +98,27 @@ cdef tp_loop _loop(values) except *:
     return loop
 
 
+cdef tp_box _box(step) except *:
+    cdef tp_box box
+    *_, outer, middle, inner = step.loops
+    source_type, target_type = step.types or ("uint8", "uint8")
+    box.outer, box.middle, box.inner = _loop(outer), _loop(middle), _loop(inner)
+    box.element, box.padding = step.element, step.padding
+    box.source_type, box.target_type = numbers.type_named(source_type), numbers.type_named(target_type)
+    return box
+
+
+cdef tp_kernel _simd_kernel(str tier, str name, const tp_box* box) except? NULL:
+    cdef tp_finder finder = tp_finder_of(tier.encode())
+    return finder(name.encode(), box) if finder else NULL
+
+
+def is_offered(step):
+    """Whether the strongest tier in use has a SIMD kernel for the step."""
+    cdef tp_box box = _box(step)
+    return _simd_kernel(tiers_in_use()[0], step.kernel, &box) != NULL
+
+
 @cython.final
 @cython.auto_pickle(False)
 cdef class Executable:
@@ -127,18 +148,10 @@ cdef class Executable:
 
     cdef _add_step(self, step, Py_ssize_t rank, tuple tiers):
         cdef Step entry
-        cdef tp_finder finder
-        *own_loops, outer, middle, inner = step.loops
-        source_type, target_type = step.types or ("uint8", "uint8")
-        entry.box.outer, entry.box.middle, entry.box.inner = _loop(outer), _loop(middle), _loop(inner)
-        entry.box.element, entry.box.padding = step.element, step.padding
-        entry.box.source_type, entry.box.target_type = numbers.type_named(source_type), numbers.type_named(target_type)
-
-        entry.kernel = NULL
-        for tier in tiers:  # the last is the portable one, which has no finder
-            finder = tp_finder_of(tier.encode())
-            if finder:
-                entry.kernel = finder(step.kernel.encode(), &entry.box)
+        *own_loops, _, _, _ = step.loops
+        entry.box = _box(step)
+        for tier in tiers:  # the last is the portable one, which has no SIMD kernels
+            entry.kernel = _simd_kernel(tier, step.kernel, &entry.box)
             if entry.kernel:
                 break
         self.tiers.append(tier)

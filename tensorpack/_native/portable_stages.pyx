@@ -178,9 +178,12 @@ cdef void _join_batch(
 
 
 cdef tp_kernel stage_kernel(str name) noexcept:
-    if name in ("convert", "convert_streaming"):
+    name = name.removesuffix("_streaming")
+    if name == "convert":
         return in_batches(_convert_batch, BATCH)
-    if name in ("convert_pixels", "convert_pixels_streaming", "convert_planes", "cast_pixels", "cast_planes"):
+    if name in (
+        "convert_pixels", "convert_planes", "cast_pixels", "cast_planes", "quantize_pixels", "dequantize_planes"
+    ):
         return _convert_pixels
     if name == "scan":
         return in_batches(_scan_batch, BATCH)

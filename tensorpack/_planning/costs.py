@@ -9,8 +9,6 @@ _VECTOR = 2 * LANE
 _COLLIDING = SAME_SET // 2  # rows this far apart share two sets
 _WAYS = 8
 _MOST_PLANES = 32  # that memory serves at once
-_MOST_FETCHED = 512  # planes of which squares can read a line each, in turn
-_LONG_PLANE = 16 * LINE  # bytes; the ends of a shorter one cost squares too much
 _SMALL_PLANE = 4096  # bytes; the kernel batches these, and then does not stream
 _BLOCK_CYCLES = {1: 36, 2: 14, 4: 6, 8: 3}  # to transpose a lane by a vector, by the size of an element
 _STAGE_BLOCK = 32  # elements that a stage's inner loop takes at once
@@ -61,16 +59,21 @@ def cycles(step: Step) -> float:
     runs = step.elements // inner.times
     planes = runs // middle.times
     if step.kernel in ("copy", "strided", "fill"):
-        return 8 * planes + runs * (1.5 + (step.element + step.padding) / 24)
+        size = step.element + step.padding
+        one_store = step.kernel == "copy" and size in (LANE // 2, LANE, _VECTOR)
+        return 8 * planes + runs * (1.2 if one_store else 1.5 + size / 24)
     if step.kernel == "convert_pixels":
         return 60 * planes + runs * (0.55 if middle.target < LANE // 2 else 0.8)
     if step.kernel in ("cast_pixels", "cast_planes"):
         crowded = _per_visit(max(abs(inner.source), inner.target), inner.times) > 0
         return 10 * planes + step.elements * (1 if crowded else 1 / 4) + runs * step.padding / 32
+    if step.kernel in ("quantize_pixels", "dequantize_planes"):  # a tier offers these only where they win
+        return step.elements / 4
     if step.kernel == "convert_planes":
         return 60 * planes + step.elements / 4
     if step.kernel == "regroup":
-        return 30 * planes + runs * min(max(middle.target, abs(middle.source)) / LANE, 1.5)  # one load at most
+        setup = 90 if middle.times * middle.target < _VECTOR else 30  # a short row goes through buffers
+        return setup * planes + runs * min(max(middle.target, abs(middle.source)) / LANE, 1.5)  # one load at most
     if step.kernel == "transpose":
         return planes * (100 / outer.times + 4 + _transpose_plane(step))
     if step.kernel in ("interleave", "deinterleave"):
@@ -100,16 +103,11 @@ def streams_well(step: Step) -> bool:
     return (from_planes or (to_planes and reads_in_order(step))) and columns.times * width > _SMALL_PLANE
 
 
-def fills_lines(step: Step) -> bool:
-    """Whether a move is a transpose that keeps up with memory on a tier which has squares of whole lines."""
-    *_, columns, rows = step.loops
-    width, height = rows.times * step.element + step.padding, columns.times * step.element
-    if step.kernel != "transpose" or step.padding > LINE // 2 or columns.target % LINE:
-        return False
-    from_planes = columns.target == width <= abs(rows.source) and rows.times <= _MOST_FETCHED and height >= _LONG_PLANE
-    narrow = rows.source == height <= min(4, 3 * step.element) * LINE
-    return from_planes or (narrow and not step.padding and height % LINE == 0 and width >= _LONG_PLANE)
-
-
 def reads_in_order(step: Step) -> bool:
     return step.kernel != "transpose" or abs(step.loops[-1].source) <= 4 * LINE
+
+
+def reads_crowded_planes(step: Step) -> bool:
+    """Whether a move reads so many competing planes that it crawls once the last cache is short of room."""
+    rows = step.loops[-1]
+    return step.kernel == "transpose" and rows.times > 2 * _MOST_PLANES and rows.source % (_COLLIDING // 2) == 0

@@ -24,6 +24,7 @@ class Fused(NamedTuple):
     kernel: str
     loops: tuple[Loop, ...]
     pads: bool  # it zeroes the box's padding
+    optional: bool  # not every tier has it, nor for every box
 
 
 def _dense_pixels(box: Box, itemsize: int) -> Match:
@@ -63,10 +64,20 @@ def _floats_to_half_pixels(box: Box, itemsize: int) -> Match:
     return (pixels, channels) if in_lanes and pixels.target <= _WIDEST_CAST and pixels.source == _FLOAT else None
 
 
-def _halves_to_float_planes(box: Box, itemsize: int) -> Match:
-    pixels, *outer = box.loops or (ONCE,)
-    channels = next((loop for loop in outer if loop.source == _HALF and loop.times * _HALF >= LANE), None)
-    return (pixels, channels) if channels and pixels.target == itemsize and pixels.times >= _LEAST_PIXELS else None
+def _floats_to_wide_bytes(box: Box, itemsize: int) -> Match:
+    pixels, channels = _dense_pixels(box, itemsize) or (ONCE, ONCE)
+    return (pixels, channels) if pixels.target % LANE == 0 and pixels.source == _FLOAT else None
+
+
+def _pixels_to_planes(source_size: int) -> Callable[[Box, int], Match]:
+    """For pixels with at least a lane of channels."""
+
+    def match(box: Box, itemsize: int) -> Match:
+        pixels, *outer = box.loops or (ONCE,)
+        channels = next((loop for loop in outer if loop.source == source_size >= LANE / loop.times), None)
+        return (pixels, channels) if channels and pixels.target == itemsize and pixels.times >= _LEAST_PIXELS else None
+
+    return match
 
 
 class _Rule(NamedTuple):
@@ -75,6 +86,7 @@ class _Rule(NamedTuple):
     targets: tuple[str, ...]
     match: Callable[[Box, int], Match]
     takes_options: bool = True
+    optional: bool = False
 
 
 _RULES = (
@@ -82,7 +94,9 @@ _RULES = (
     _Rule("convert_planes", "uint8", _SIMD_TYPES, _bytes_to_planes),
     _Rule("convert_pixels", "float32", _BYTE_TYPES, _floats_to_quads),
     _Rule("cast_pixels", "float32", ("float16",), _floats_to_half_pixels, takes_options=False),
-    _Rule("cast_planes", "float16", ("float32",), _halves_to_float_planes, takes_options=False),
+    _Rule("cast_planes", "float16", ("float32",), _pixels_to_planes(_HALF), takes_options=False),
+    _Rule("quantize_pixels", "float32", ("int8",), _floats_to_wide_bytes, optional=True),
+    _Rule("dequantize_planes", "int8", ("float32",), _pixels_to_planes(1), optional=True),
 )
 
 
@@ -95,5 +109,5 @@ def fuse(box: Box, types: tuple[str, ...], itemsize: int, has_options: bool) -> 
             outer = [loop for loop in box.loops if loop not in match]
             # A kernel reads its option values once, so it leaves the loops that change them to the executor.
             innermost = (ONCE, *match) if any(loop.second for loop in outer) else match
-            return Fused(rule.kernel, nest(outer, *innermost), pads=match[0].target > itemsize)
+            return Fused(rule.kernel, nest(outer, *innermost), match[0].target > itemsize, rule.optional)
     return None

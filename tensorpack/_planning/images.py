@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from . import tiles
 from .colour import C, Constants, H, Mix, N, Shape, Tile, W, channel, has_dense_rows, sliced
-from .planner import gap_sweeps, streamed, zero_gaps
+from .planner import gap_sweeps, zero_gaps
 from .program import Memory, Program, Step, Sweep
 from .routes import Scratch, best_route, route_steps
 from .simplify import Gap, Space, flatten_digits, simplify
 from .stages import Stage
+from .traffic import Traffic
 from .views import View, plain_axis, strided_view
 
 TILE_PIXELS = 8192
@@ -200,4 +201,4 @@ def plan_image(
             sweeps.append(planner.sweep(*_window(target, whole, *band), value, (), no_table))
     cost = math.prod(shape) + (packed_bytes or math.prod(shape) * itemsize)
     serial = any(stage.writes_target for stage in stages)
-    return Program(streamed(sweeps, cost), planner.scratch.most, cost, serial, planner.constants.data)
+    return Program(Traffic(cost).streamed(sweeps), planner.scratch.most, cost, serial, planner.constants.data)

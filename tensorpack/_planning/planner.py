@@ -3,16 +3,16 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from . import tiles
 from .boxes import Box, split
-from .costs import fills_lines, is_slow, reads_in_order, streams_well
+from .costs import is_slow, reads_in_order
 from .kernels import fill_step, padding_step
-from .program import Memory, Program, Step, Sweep
+from .program import Memory, Offered, Program, Step, Sweep, never
 from .routes import DIRECT, Scratch, best_route, bulk_steps, route_steps
 from .simplify import Gap, Space, absorb_gaps, simplify
 from .stages import Stage
+from .traffic import Traffic
 from .views import View, strided_view, with_end
 
 LONE_TILE_BYTES = 256 << 10  # a lone kernel blocks for the caches by itself, so this is only a thread's share of work
@@ -21,20 +21,8 @@ STAGED_TILE_BYTES = 64 << 10  # of the narrower type: long runs of the wider one
 STAGED_RUN_BYTES = 6 << 10  # beyond this, a smaller tile wins: its steps overlap in time
 BULK_TILE_BYTES = 128 << 10  # two of these fit the second cache
 BULK_RUN_BYTES = 1 << 10  # memory serves shorter runs so badly that a tile four times as large pays
-STREAMING_FROM = 16 << 20  # bytes read and written, from which the target would not stay in the last cache anyway
-_CAN_STREAM = ("copy", "transpose", "deinterleave", "convert", "convert_pixels")
 _WIDEST_PIXEL = 512  # bytes; the parts of a wider one have most of their lines to themselves
 _LARGEST_BLOCK = 16 << 10  # elements; keeps the scratch of one thread small
-
-
-class _Traffic(NamedTuple):
-    cost: int  # bytes read and written
-    squares: bool  # the tier transposes squares of whole lines
-
-    def needs_detour(self, steps: Sequence[Step]) -> bool:
-        if self.cost < STREAMING_FROM:
-            return False
-        return not all(streams_well(step) or (self.squares and fills_lines(step)) for step in steps)
 
 
 def single(steps: Sequence[Step]) -> Sweep:
@@ -63,7 +51,7 @@ def _routed(space: Space, stages: Sequence[Stage], scratch: Scratch, tile: tuple
     return tiles.sweep(space, tile, lambda one: route_steps(best_route(stages, one), stages, one, scratch.emptied()))
 
 
-def _moved(space: Space, scratch: Scratch, traffic: _Traffic) -> Sweep:
+def _moved(space: Space, scratch: Scratch, traffic: Traffic) -> Sweep:
     itemsize = space.views[0].itemsize
     moves = _direct(space, (), scratch, LONE_TILE_BYTES)
     if traffic.needs_detour(moves.variants[0]):
@@ -90,11 +78,11 @@ def _converted(space: Space, stages: Sequence[Stage], scratch: Scratch) -> Sweep
     return _direct(space, stages, scratch, LONE_TILE_BYTES if is_lone else STAGED_TILE_BYTES)
 
 
-def _tiled(space: Space, stages: Sequence[Stage], scratch: Scratch, traffic: _Traffic) -> Sweep:
+def _tiled(space: Space, stages: Sequence[Stage], scratch: Scratch, traffic: Traffic) -> Sweep:
     return _converted(space, stages, scratch) if stages else _moved(space, scratch, traffic)
 
 
-def _sweeps(space: Space, stages: Sequence[Stage], scratch: Scratch, traffic: _Traffic) -> Iterator[Sweep]:
+def _sweeps(space: Space, stages: Sequence[Stage], scratch: Scratch, traffic: Traffic) -> Iterator[Sweep]:
     if math.prod(tiles.periods(space)) <= _LARGEST_BLOCK:
         yield _tiled(space, stages, scratch, traffic)
         return
@@ -120,20 +108,6 @@ def zero_gaps(space: Space, stages: Sequence[Stage], packed_bytes: int | None) -
     return space, gap_sweeps(gaps, space.views[0])
 
 
-def streamed(sweeps: Sequence[Sweep], cost: int) -> tuple[Sweep, ...]:
-    """The sweeps, writing past the caches where `cost` bytes would not fit them and the kernel can."""
-
-    def step_for(step: Step) -> Step:
-        streams = step.kernel in _CAN_STREAM and step.operands[0].memory is Memory.TARGET
-        return step._replace(kernel=f"{step.kernel}_streaming") if streams else step
-
-    if cost < STREAMING_FROM:
-        return tuple(sweeps)
-    return tuple(
-        sweep._replace(variants=tuple(tuple(map(step_for, steps)) for steps in sweep.variants)) for sweep in sweeps
-    )
-
-
 def plan_program(
     shape: tuple[int, ...],
     target: View,
@@ -141,12 +115,12 @@ def plan_program(
     stages: Sequence[Stage] = (),
     table: View | None = None,
     packed_bytes: int | None = None,
-    squares: bool = False,
+    offered: Offered = never,
 ) -> Program:
     """Moves `source` through `stages` into `target`.
 
     `table` says where each element finds its option values. If the target is a packed buffer, `packed_bytes` is its
-    size, and every byte of it that holds no element is zeroed. `squares` says that the tier transposes whole lines.
+    size, and every byte of it that holds no element is zeroed.
     """
     elements = math.prod(shape)
     in_nibbles = any(stage.writes_target for stage in stages)
@@ -158,9 +132,9 @@ def plan_program(
     space = simplify(Space(shape, (target, with_end(source, shape), table)))
     space, sweeps = zero_gaps(space, stages, packed_bytes)
     scratch = Scratch()
-    cost = elements * source.itemsize + (packed_bytes or elements * target.itemsize)
-    sweeps += _sweeps(space, stages, scratch, _Traffic(cost, squares))
-    return Program(streamed(sweeps, cost), scratch.most, cost, serial=in_nibbles)
+    traffic = Traffic(elements * source.itemsize + (packed_bytes or elements * target.itemsize), offered)
+    sweeps += _sweeps(space, [stage._replace(offered=traffic.can_run) for stage in stages], scratch, traffic)
+    return Program(traffic.streamed(sweeps), scratch.most, traffic.cost, serial=in_nibbles)
 
 
 def plan_scan(shape: tuple[int, ...], source: View, stages: Sequence[Stage]) -> Program:

@@ -2,6 +2,7 @@
 
 import enum
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 
@@ -53,6 +54,13 @@ class Step(NamedTuple):
     @property
     def elements(self) -> int:
         return math.prod(loop.times for loop in self.loops)
+
+
+Offered = Callable[[Step], bool]  # whether the tier has a kernel for a step; asked of those that not every tier has
+
+
+def never(_step: Step) -> bool:
+    return False
 
 
 class Sweep(NamedTuple):

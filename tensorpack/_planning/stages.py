@@ -5,7 +5,7 @@ from typing import NamedTuple
 from .boxes import Box, normalise, split
 from .fusion import fuse
 from .kernels import fill_step, nest, padding_step
-from .program import ONCE, Loop, Memory, Operand, Step
+from .program import ONCE, Loop, Memory, Offered, Operand, Step, never
 from .simplify import Space
 from .views import View
 
@@ -19,6 +19,7 @@ class Stage(NamedTuple):
     reads_source: bool = False  # only this stage can address the source, so nothing may move it first
     writes_target: bool = False
     has_options: bool = True
+    offered: Offered = never
 
 
 def _run_loops(box: Box, target: View, source: View) -> tuple[Loop, ...]:
@@ -27,6 +28,14 @@ def _run_loops(box: Box, target: View, source: View) -> tuple[Loop, ...]:
     if (inner.target, inner.source) != (target.itemsize, source.itemsize) or abs(inner.second) not in (0, TABLE_ENTRY):
         inner, rest = ONCE, list(box.loops)
     return nest(rest[1:], *rest[:1], inner)
+
+
+def _fused(plain: Step, box: Box, stage: Stage, itemsize: int) -> Step | None:
+    fused = fuse(box, stage.types, itemsize, stage.has_options) if stage.kernel == "convert" else None
+    if fused is None:
+        return None
+    step = plain._replace(kernel=fused.kernel, loops=fused.loops, padding=box.padding if fused.pads else 0)
+    return None if fused.optional and not stage.offered(step) else step
 
 
 def stage_steps(stage: Stage, shape: tuple[int, ...], target: View, source: View, table: View) -> list[Step]:
@@ -41,9 +50,8 @@ def stage_steps(stage: Stage, shape: tuple[int, ...], target: View, source: View
             *(view.operand(offset) for view, offset in zip((target, source, table), box.offsets, strict=True)),
             Operand(Memory.STATUS if stage.kernel == "scan" else anchor, 0),
         )
-        fused = fuse(box, stage.types, target.itemsize, stage.has_options) if stage.kernel == "convert" else None
-        kernel, loops, pads = fused or (stage.kernel, _run_loops(box, target, source), False)
-        steps.append(Step(kernel, operands, loops, source.itemsize, box.padding if pads else 0, stage.types))
-        if box.padding and not pads:
+        plain = Step(stage.kernel, operands, _run_loops(box, target, source), source.itemsize, 0, stage.types)
+        steps.append(_fused(plain, box, stage, target.itemsize) or plain)
+        if box.padding and not steps[-1].padding:
             steps.append(padding_step(whole, target))
     return steps + [fill_step(box, target, target.itemsize) for box in fills]

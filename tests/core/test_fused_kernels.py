@@ -8,6 +8,7 @@ import tensorpack as tp
 from support.checks import assert_same
 from support.guards import Guarded
 from support.layouts import vendor_pack
+from support.numerics import encode
 from support.samples import random_bits
 
 FP8 = ml_dtypes.float8_e4m3fn
@@ -88,13 +89,57 @@ def test_float_planes_cast_to_half_pixels(tier, name, channels, pixels, rng):
     )
 
 
+@pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize("name", ["HWC", "HWC8", "CHW16", "CHW32"])
-@pytest.mark.parametrize("channels", [8, 13, 32, 47])
-@pytest.mark.parametrize("pixels", [63, 128, 397])
-def test_half_pixels_cast_to_float_planes(tier, name, channels, pixels, rng):
+@pytest.mark.parametrize("channels", [8, 13, 47])
+@pytest.mark.parametrize("pixels", [63, 208, 397])
+def test_half_pixels_cast_to_float_planes(name, channels, pixels, rng):
     x = finite_halves(rng, (2, channels, 1, pixels))
     plan = tp.plan(tp.Layout(name, x.shape, x.dtype, strict=False), "linear", dtype="float32")
     run_between_guards(lambda _: plan, vendor_pack(x, name), np.asarray, x.astype("float32"), "cast_planes")
+
+
+SHARED_OPTIONS = [{"scale": 0.7}, {"scale": 1.3, "mean": 50.5, "zero_point": -3}, {"scale": 2.0**50}]
+
+
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize("channels", [5, 18, 31, 32, 71])
+@pytest.mark.parametrize("options", SHARED_OPTIONS, ids=str)
+def test_float_planes_quantized_to_wide_pixels(tier, channels, options, rng):
+    for pixels in (32, 47, 208, 301):
+        x = rng.normal(0, 90, (2, channels, 1, pixels)).astype(np.float32)
+        x[..., ::5] = (np.rint(x[..., ::5]) + 0.5) * np.float32(options["scale"]) + options.get("mean", 0)
+        x[-1, -1, 0, 1:4] = np.nan, np.inf, -np.inf
+        run_between_guards(
+            lambda source: tp.plan(source, "chw32", dtype="int8", **options),
+            x,
+            np.asarray,
+            vendor_pack(encode(x, "int8", **options), "CHW32"),
+            "quantize_pixels" if tier == "avx512" else "convert",
+        )
+
+
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize(("name", "channels"), [("CHW32", 16), ("CHW32", 63), ("HWC16", 80), ("HWC", 21)])
+@pytest.mark.parametrize("zero_point", [None, 5])
+def test_wide_pixels_dequantized_to_float_planes(tier, name, channels, zero_point, rng):
+    for pixels in (32, 47, 208, 1301):
+        x = random_bits(rng, (2, channels, 1, pixels), "int8")
+        layout = tp.Layout(name, x.shape, "int8", strict=False)
+        plan = tp.plan(layout, "linear", dtype="float32", source_scale=0.03, source_zero_point=zero_point)
+        expected = (x.astype("float32") - (zero_point or 0)) * np.float32(0.03)
+        kernel = "dequantize_planes" if tier == "avx512" else "convert"
+        run_between_guards(lambda _, plan=plan: plan, vendor_pack(x, name), np.asarray, expected, kernel)
+
+
+@pytest.mark.parametrize(("pixels", "scale"), [(1024, 0.5), (400, np.linspace(0.5, 2, 32))])
+def test_competing_planes_and_values_for_each_channel_take_two_steps(tier, pixels, scale):
+    x = np.empty((32, 1, pixels), np.float32)
+    there = tp.plan(x, "chw32", dtype="int8", scale=scale)
+    back = tp.plan(tp.Layout("chw32", x.shape, "int8"), "linear", dtype="float32", source_scale=scale)
+    for text in (there.explain(), back.explain()):
+        assert "scratch" in text
+        assert "quantize" not in text
 
 
 def test_options_keep_a_conversion_from_the_kernels_that_only_cast():

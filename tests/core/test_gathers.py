@@ -9,16 +9,9 @@ from support.checks import check
 from support.layouts import vendor_pack
 from support.numerics import encode
 from support.samples import random_bits
-from tensorpack._planning import planner
 
 NARROW_TYPES = ["int8", "uint8", ml_dtypes.float8_e4m3fn, "float16", ml_dtypes.bfloat16]
 PICKS = [np.s_[:], np.s_[::-1], np.s_[:1], np.s_[-1:], np.s_[:3], np.s_[-1:-5:-1], np.s_[1::2], np.s_[:7]]
-
-
-@pytest.fixture(params=["cached", "streaming"])
-def either_way(request, tier, monkeypatch):
-    if request.param == "streaming":
-        monkeypatch.setattr(planner, "STREAMING_FROM", 0)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "float16", "float32", "int64"])

@@ -1,5 +1,7 @@
 """Paths of the SIMD kernels that only certain strides, addresses and channel counts lead to."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,8 @@ from support.checks import assert_same, check
 from support.guards import Guarded
 from support.layouts import vendor_pack
 from support.samples import random_bits
-from tensorpack._planning import planner, routes
+from tensorpack import _job
+from tensorpack._planning import planner, routes, traffic
 
 ONE_OF_EACH_SIZE = ("int8", "float16", "float32", "int64")
 LINE = 64
@@ -17,18 +20,24 @@ LINE = 64
 @pytest.fixture
 def streaming(tier, monkeypatch):
     """Makes small tensors take the path of huge ones. `tier` drops the plans from before and after."""
-    monkeypatch.setattr(planner, "STREAMING_FROM", 0)
+    monkeypatch.setattr(traffic, "STREAMING_FROM", 0)
+
+
+@pytest.fixture
+def streaming_through_scratch(streaming, monkeypatch):
+    """As a tier does that has no kernel of its own for the shape."""
+    monkeypatch.setattr(_job, "is_offered", lambda step: False)
 
 
 @pytest.fixture
 def streaming_directly(streaming, monkeypatch):
     """As the last step of a conversion does, whatever its shape."""
-    monkeypatch.setattr(planner, "streams_well", lambda step: True)
+    monkeypatch.setattr(traffic, "streams_well", lambda step: True)
     monkeypatch.setattr(planner, "is_slow", lambda steps: False)
 
 
-def check_at_every_alignment(plan, source, expected, kernel="transpose_streaming"):
-    assert kernel in plan.explain()
+def check_at_every_alignment(plan, source, expected, kernel="transpose_(streaming|lines)"):
+    assert re.search(kernel, plan.explain())
     source = Guarded(source).holding(source)
     for gap in range(LINE):
         out = Guarded(expected, "start", gap)
@@ -46,8 +55,8 @@ def test_only_huge_tensors_are_streamed():
     def explained(batch):
         return tp.plan(tp.Layout("linear", (batch, 64, 128, 128), "int8"), "chw32").explain()
 
-    assert "transpose_streaming" not in explained(7)
-    assert "transpose_streaming" in explained(8)
+    assert " transpose [" in explained(7)
+    assert re.search("transpose_(streaming|lines)", explained(8))
 
 
 @pytest.mark.usefixtures("streaming_directly")
@@ -172,7 +181,7 @@ def test_streaming_converted_pixels(name, dtype, rng):
     check_at_every_alignment(plan, frame, expected, "convert_pixels_streaming")
 
 
-@pytest.mark.usefixtures("streaming")
+@pytest.mark.usefixtures("streaming_through_scratch")
 @pytest.mark.parametrize(
     ("name", "dtype", "channels"), [("HWC", "int8", 300), ("HWC", "int8", 1024), ("HWC8", "float16", 67)]
 )
@@ -184,7 +193,7 @@ def test_streaming_strip_by_strip(name, dtype, channels, rng):
         check_at_every_alignment(tp.plan(layout, "linear"), vendor_pack(x, name), x, "transpose_relayed")
 
 
-@pytest.mark.usefixtures("streaming")
+@pytest.mark.usefixtures("streaming_through_scratch")
 @pytest.mark.parametrize(
     ("name", "dtype", "channels"), [("HWC", "int8", 300), ("HWC8", "float16", 67), ("HWC", "float32", 35)]
 )

@@ -33,7 +33,7 @@ from support.samples import (
 )
 from tensorpack import _cache, ggml
 from tensorpack._native import dispatch
-from tensorpack._planning import planner
+from tensorpack._planning import traffic
 
 INTEGERS = [*map(np.dtype, ("i1", "i1", "i1", "u1", "u1", "i2", "u2", "i4", "i8", "u8")), INT4]
 FLOATS = [*map(np.dtype, ("f2", "f2", "f4", "f4", "f4", "f8")), BF16, FP8, FP4]
@@ -380,9 +380,9 @@ def native_calls(random):
     rng = np.random.default_rng(random.getrandbits(64))
     with np.errstate(all="ignore"):
         call = choose(rng, KINDS)(rng)
-    streaming_from = 0 if sometimes(rng) else planner.STREAMING_FROM  # or only huge targets would reach those kernels
+    streaming_from = 0 if sometimes(rng) else traffic.STREAMING_FROM  # or only huge targets would reach those kernels
     name = choose(rng, dispatch.supported_tiers()) if sometimes(rng) else tp.isa()
-    with tier(name), mock.patch.object(planner, "STREAMING_FROM", streaming_from):
+    with tier(name), mock.patch.object(traffic, "STREAMING_FROM", streaming_from):
         check_sound(rng, call)
         if sometimes(rng):
             check_damaged(rng, call)

@@ -1,9 +1,10 @@
-// What the kernels share that pick pixels apart with permutes of whole vectors. Masks keep their loads to the bytes of
-// a block, so they need no buffer at the ends of the source.
+// The blocks of the kernels whose vectors are whole lines. Masks keep their loads to the bytes of a block, so they need
+// no buffer at the ends of the source.
 #pragma once
 
 #include "footprint.h"
 #include "leg.h"
+#include "lines.h"
 #include "weave.h"
 
 namespace {
@@ -20,6 +21,9 @@ TP_INLINE Bytes tabulate(Formula byte) {
   _Pragma("GCC unroll 1") for (Byte i = 0; i < Bytes::kSize; ++i) bytes[i] = Byte(byte(i));
   return Bytes::load(bytes);
 }
+
+// Which byte belongs at place i of a row, so that zips within lanes, which part it into `run`s, leave it in order.
+TP_INLINE Byte before_zips(Byte i, Byte run) { return (i % kLane / run * Bytes::kLanes + i / kLane) * run + i % run; }
 
 // The `size` bytes of a block, as N vectors. Those of a pair follow each other.
 template <int N>
@@ -38,8 +42,6 @@ struct BlockMask {
     TP_UNROLL for (int i = 0; i < N; ++i) parts[i].store(to + offset(i), vectors[i]);
   }
 };
-
-TP_INLINE Index before_a_line(const Byte* place) { return -uintptr_t(place) % kCacheLine; }
 
 // Calls `way(to, from)` for blocks of a loop's turns. The last overlaps the one before it. In a long loop, the second
 // starts after `skew` turns, where the lines do.
@@ -67,16 +69,14 @@ TP_INLINE Bytes load_and_step(const Byte*& from, Index step) {
   return loaded;
 }
 
-// Past the caches if `Stream`, and if the place allows it.
-template <bool Stream>
-TP_INLINE void put_line(Bytes line, Byte* to) {
-  if (Stream && uintptr_t(to) % kCacheLine == 0) line.stream(to);
-  else line.store(to);
-}
-
-// Into the second cache only, which hides memory's delay and costs little if the lines are in the last cache.
-TP_INLINE void prefetch_lightly(const Byte* from, Index bytes) {
-  for (Index line = 0; line < bytes; line += kCacheLine) __builtin_prefetch(from + line, 0, 2);
+// Lane i of `out[j]` is lane j of `row(i)`.
+template <class Row>
+TP_INLINE void transpose_lanes(Bytes* out, Row row) {
+  const Bytes a = row(0), b = row(1), c = row(2), d = row(3);
+  TP_UNROLL for (int odd = 0; odd < 2; ++odd) {
+    const Bytes upper = every_other_lane(odd, a, b), lower = every_other_lane(odd, c, d);
+    out[odd] = every_other_lane(0, upper, lower), out[odd + 2] = every_other_lane(1, upper, lower);
+  }
 }
 
 }  // namespace

@@ -34,7 +34,8 @@ void gather_pixels(const tp_box* box, Byte* target, const Byte* source, const By
 
 tp_kernel pick_gather_pixels(const tp_box& box) {
   const Index size = Footprint(box.inner, box.middle.source, Bytes::kSize / box.middle.target, box.element).size;
-  const bool lanes_do = kLane % box.middle.target == 0 && (size <= Bytes::kSize || box.middle.target == kLane);
+  const bool lanes_do = kLane % box.middle.target == 0 && (size <= Bytes::kSize || box.middle.target == kLane) &&
+                        box.middle.times * box.middle.target >= 4 * Bytes::kSize;
   if (lanes_do || size > 4 * Bytes::kSize) return nullptr;
   return with_at_least<1, 2, 3, 4>((size + Bytes::kSize - 1) / Bytes::kSize,
                                    [](auto k) -> tp_kernel { return gather_pixels<k.value>; });

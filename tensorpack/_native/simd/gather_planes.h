@@ -74,44 +74,50 @@ struct PermuteAndZip {
   }
 };
 
-template <class Way, bool Stream>
+template <class Way, bool Huge>
 void gather_planes(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
   const tp_loop planes = box->middle, pixels = box->inner;
   const Index block = lesser<Index>(pixels.times, Bytes::kSize >> __builtin_ctz(box->element));
   const Footprint footprint(planes, pixels.source, block, box->element);
   const Way way(*box, footprint);
   const Part row = Part::of(block * box->element);
+  const Index run = pixels.times * box->element, next = greater<Index>(box->outer.target, 1);
+  const bool stream = Huge && run >= kVeryLongPlane && planes.target % kCacheLine == 0;
+  const Index ahead = run < kVeryLongPlane ? (kAhead / next + 1) * next : 2 * kAheadInPlane;
   Leg(box->outer).each(target, source + footprint.low, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+    const StreamedBlocks streamed(stream, to, run, kCacheLine);
     along_row(pixels, block, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-      if (Stream) prefetch_lightly(from + kAhead, Way::kLoads * Bytes::kSize);
+      const bool streams = streamed.has(to);
+      if (Huge) prefetch_lightly(from + kAhead, Way::kLoads * Bytes::kSize);
       way(from, planes.times, [&](Bytes line) TP_INLINE_LAMBDA {
-        if (Stream) put_line<true>(line, to);
+        if (streams) line.stream(to);
         else row.store(to, line);
+        if (Huge && !stream) prefetch_lightly(to + ahead, 1);
         to += planes.target;
         keep_running(to);
       });
     });
   });
-  if (Stream) finish_streaming();
+  if (Huge) finish_streaming();
 }
 
-template <bool Stream>
+template <bool Huge>
 tp_kernel pick_gather_planes(const tp_box& box) {
   const Index planes = box.middle.times, step = box.inner.source, run = box.inner.times * box.element;
   const Index pixel = greater(Footprint(box.middle, 0, 1, box.element).size, planes * box.element);
   if (box.padding || step < pixel || run <= Bytes::kSize / 2) return nullptr;
   if (step > kLane && step != 2 * kLane && step > 4 * box.element) return nullptr;  // AVX2 loads less of wide pixels
-  if (Stream && (run < 64 * kCacheLine || box.middle.target % kCacheLine)) return nullptr;  // too many part lines
+  if (Huge && step > kLane && run < kVeryLongPlane) return nullptr;
   const Index loads = (step + box.element - 1) / box.element;
   if (loads <= 4)
     return with_at_least<2, 3, 4>(loads,
-                                  [](auto k) -> tp_kernel { return gather_planes<PermuteEach<k.value>, Stream>; });
+                                  [](auto k) -> tp_kernel { return gather_planes<PermuteEach<k.value>, Huge>; });
   if (planes <= 4)
     return with_at_least<8, 16, 32>(
-        loads, [](auto k) -> tp_kernel { return gather_planes<PermuteAndZip<k.value, 4>, Stream>; });
+        loads, [](auto k) -> tp_kernel { return gather_planes<PermuteAndZip<k.value, 4>, Huge>; });
   if (step > kLane || rotates(planes) || (run > Bytes::kSize && !fills_vectors(run))) return nullptr;
-  if (loads <= 8) return gather_planes<PermuteAndZip<8, 8>, Stream>;
-  return Stream || collides(box.middle.target) ? nullptr : gather_planes<PermuteAndZip<16, 16>, false>;
+  if (loads <= 8) return gather_planes<PermuteAndZip<8, 8>, Huge>;
+  return Huge || collides(box.middle.target) ? nullptr : gather_planes<PermuteAndZip<16, 16>, false>;
 }
 
 }  // namespace

@@ -1,17 +1,23 @@
 // The kernels that were timed ahead of AVX2's, by the planner's names. Every other box goes to AVX2, whose templates
-// would gain nothing here: placing four lanes costs more shuffles than the wider vector saves.
+// would gain nothing here: placing four lanes costs more shuffles than the wider vector saves. The planner uses a name
+// that only this table has after asking whether it gives a kernel.
 #pragma once
 
 #include "colour.h"
+#include "convert_across.h"
 #include "convert_quads.h"
 #include "convert_wide.h"
 #include "finder.h"
 #include "gather_pixels.h"
 #include "gather_planes.h"
+#include "half_squares.h"
 #include "lookup.h"
 #include "run.h"
+#include "scatter_planes.h"
 #include "squares.h"
 #include "squares_of_runs.h"
+#include "whole_pixels.h"
+#include "wide_pixels.h"
 
 namespace {
 
@@ -25,10 +31,15 @@ tp_kernel pick_copying(const tp_box& box) {
   return one_long_run ? copy_one_run : pick_copy_squares<false>(box);
 }
 
-template <bool Stream>
-tp_kernel pick_transposing(const tp_box& box) {
-  const tp_kernel kernel = pick_gather_planes<Stream>(box);
-  return kernel ? kernel : pick_squares<Stream>(box);
+template <auto... Picks>
+tp_kernel first_of(const tp_box& box) {
+  tp_kernel kernel = nullptr;
+  return ((kernel = Picks(box)) || ...) ? kernel : nullptr;
+}
+
+template <auto... Picks>
+tp_kernel for_long_rows(const tp_box& box) {
+  return has_short_rows(box) ? nullptr : first_of<Picks...>(box);
 }
 
 template <bool Stream>
@@ -54,16 +65,26 @@ tp_kernel pick_wide_colour(const tp_box& box) {
 constexpr Named kKernels[] = {
     {"copy", pick_copying},
     {"copy_streaming", pick_copy_squares<true>},
-    {"transpose", pick_transposing<false>},
-    {"transpose_streaming", pick_transposing<true>},
+    {"transpose", first_of<pick_gather_planes<false>, pick_half_squares<false>, pick_whole_pixels<false>,
+                           pick_squares<false>, pick_wide_pixels_to_planes<false>>},
+    {"transpose_lines", for_long_rows<pick_gather_planes<true>, pick_squares<true>, pick_half_squares<true>,
+                                      pick_whole_pixels<true>, pick_wide_pixels_to_planes<true>>},
+    {"interleave", pick_scatter_planes<false>},
+    {"interleave_streaming", for_long_rows<pick_scatter_planes<true>>},
     {"deinterleave", pick_gather_planes<false>},
-    {"deinterleave_streaming", pick_gather_planes<true>},
+    {"deinterleave_streaming", for_long_rows<pick_gather_planes<true>>},
     {"regroup", pick_gather_pixels},
     {"convert", pick_runs<false>},
     {"convert_streaming", pick_runs<true>},
     {"convert_pixels", pick_pixels<false>},
     {"convert_pixels_streaming", pick_pixels<true>},
     {"convert_planes", pick_look_up_pixels<false>},
+    {"quantize_pixels", pick_quantize_pixels<false>},
+    {"quantize_pixels_streaming", pick_quantize_pixels<true>},
+    {"dequantize_planes", pick_dequantize_planes<false>},
+    {"dequantize_planes_streaming", pick_dequantize_planes<true>},
+    {"cast_planes", pick_widen_planes<false>},
+    {"cast_planes_streaming", pick_widen_planes<true>},
     {"mix_pairs", pick_wide_colour<mix_pairs>},
     {"mix_planes", pick_wide_colour<colour_rows<MixPlanes>>},
     {"average", pick_wide_colour<colour_rows<Average>>},

@@ -47,12 +47,8 @@ struct LookUp {
     Bytes places[kChannels];
     TP_UNROLL for (int c = 0; c < kChannels; ++c) {
       results[c] = shared[c];
-      // The pixels are picked in the order that zips within lanes put right.
-      constexpr Byte kRun = kLane / Width;
       const Byte first = Byte(c * channels.source - footprint.low), step = Byte(pixels.source);
-      places[c] = tabulate([=](Byte i) TP_INLINE_LAMBDA {
-        return first + Byte((i % kLane / kRun * Bytes::kLanes + i / kLane) * kRun + i % kRun) * step;
-      });
+      places[c] = tabulate([=](Byte i) TP_INLINE_LAMBDA { return first + before_zips(i, kLane / Width) * step; });
     }
     Leg(box.outer).each(target, source + footprint.low, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
       along_row(pixels, Bytes::kSize, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {

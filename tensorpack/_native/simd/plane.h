@@ -9,6 +9,15 @@ namespace {
 // Rows this far apart compete for one or two sets of the first cache.
 TP_INLINE bool collides(Index step) { return step % (kSameSet / 2) == 0; }
 
+// How many of so many rows, `step` apart, share a set.
+TP_INLINE Index rows_per_set(Index rows, Index step) { return rows * lesser(step & -step, kSameSet) / kSameSet; }
+
+// Whether the rows are planes, and the columns pixels that follow each other, padding and all.
+TP_INLINE bool makes_dense_pixels(const tp_box& box) {
+  const Index pixel = box.middle.target;
+  return pixel == box.inner.times * box.element + box.padding && pixel <= magnitude(box.inner.source);
+}
+
 TP_INLINE bool share_lines(Index to_step, Index from_step) {
   return lesser(magnitude(to_step), magnitude(from_step)) <= kCacheLine;
 }

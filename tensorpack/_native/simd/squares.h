@@ -7,25 +7,17 @@
 
 namespace {
 
-constexpr Index kAheadInPlane = 4 * kCacheLine;
-
-// Zips transpose within the lanes, and two rounds of picking lanes do the rest. `row(i)` is called in order.
-// With two `Lanes` of rows it is half a square, whose columns must be dense.
-template <int E, bool Stream, int Lanes = Bytes::kLanes, class Row>
+// Zips transpose within the lanes, and moving whole lanes does the rest. `row(i)` is called in order.
+template <int E, bool Stream, class Row>
 TP_INLINE void transpose_square(Byte* to, Index to_step, Row row) {
-  constexpr int K = kLane / E, kPerLine = Bytes::kLanes / Lanes;
-  Bytes woven[Lanes][K];
-  TP_UNROLL for (int group = 0; group < Lanes; ++group)
+  constexpr int K = kLane / E;
+  Bytes woven[Bytes::kLanes][K], lines[Bytes::kLanes];
+  TP_UNROLL for (int group = 0; group < Bytes::kLanes; ++group)
     weave<E>(woven[group], [&](int i) TP_INLINE_LAMBDA { return row(group * K + i); });
-  TP_UNROLL for (int i = 0; i < K; i += kPerLine, to += kPerLine * to_step) {
+  TP_UNROLL for (int i = 0; i < K; ++i, to += to_step) {
     keep_running(to);
-    const int last = i + kPerLine - 1;
-    TP_UNROLL for (int odd = 0; odd < 2; ++odd) {
-      const Bytes upper = every_other_lane(odd, woven[0][i], woven[1][i]);
-      const Bytes lower = every_other_lane(odd, woven[Lanes - 2][last], woven[Lanes - 1][last]);
-      put_line<Stream>(every_other_lane(0, upper, lower), to + odd * K * to_step);
-      put_line<Stream>(every_other_lane(1, upper, lower), to + (odd + 2) * K * to_step);
-    }
+    transpose_lanes(lines, [&](int group) TP_INLINE_LAMBDA { return woven[group][i]; });
+    TP_UNROLL for (int lane = 0; lane < Bytes::kLanes; ++lane) put_line<Stream>(lines[lane], to + lane * K * to_step);
   }
 }
 
@@ -91,44 +83,25 @@ void squares_to_pixels(const tp_box* box, Byte* target, const Byte* source, cons
   if (Stream) finish_streaming();
 }
 
-// Dense pixels of half a line.
-template <int E, bool Stream>
-void halves_to_pixels(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
-  const tp_loop pixels = box->middle, channels = box->inner;
-  Leg(box->outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-    const Index skew = before_a_line(from) / E & ~1;
-    in_blocks(pixels, Bytes::kSize / E, skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-      transpose_square<E, Stream, 2>(to, kCacheLine / 2, [&](int) TP_INLINE_LAMBDA {
-        prefetch_lightly(from + kAheadInPlane, 1);
-        return load_and_step(from, channels.source);
-      });
-    });
-  });
-  if (Stream) finish_streaming();
-}
-
-// How many of so many rows, `step` apart, share a set of the first cache.
-TP_INLINE Index rows_per_set(Index rows, Index step) { return rows * lesser(step & -step, kSameSet) / kSameSet; }
-
-// The limits are where AVX2's smaller blocks catch up. The planner's `fills_lines` knows the streaming ones.
+// The limits are where AVX2's smaller blocks catch up, or the planner's way through scratch.
 template <int E, bool Stream>
 tp_kernel pick_squares_for(const tp_box& box) {
-  constexpr Index kSide = Bytes::kSize / E;
+  constexpr Index kSide = Bytes::kSize / E, kMostFetched = 512;  // planes, of which each gives a line in turn
   const Index to_step = box.middle.target, from_step = box.inner.source;
-  const bool to_pixels = to_step == box.inner.times * E + box.padding && to_step <= magnitude(from_step);
+  const bool to_pixels = makes_dense_pixels(box);
   const Index pixels = to_pixels ? box.middle.times : box.inner.times;
   const Index channels = to_pixels ? to_step / E : box.middle.times;
-  if (box.padding > (to_pixels ? kCacheLine / 2 : 0)) return nullptr;
-  if (pixels < (Stream ? 16 : 4) * kSide && (Stream || pixels % kSide)) return nullptr;
-  if constexpr (E <= 2) {
-    const bool crowded = rows_per_set(channels, from_step) >= kWays && (!Stream || pixels >= 32 * kSide);
-    if (to_pixels && 2 * channels == kSide && !box.padding && crowded) return halves_to_pixels<E, Stream>;
+  if (channels % kSide || box.padding > (to_pixels ? kCacheLine / 2 : 0)) return nullptr;
+  if (!to_pixels && magnitude(to_step) < magnitude(from_step)) return nullptr;
+  if constexpr (Stream) {
+    const bool few = to_pixels ? channels <= kMostFetched : magnitude(from_step) <= lesser(4, 3 * E) * kCacheLine;
+    if (!few || pixels * E < kLongPlane || to_step % kCacheLine) return nullptr;
+  } else {
+    if (pixels < 4 * kSide && pixels % kSide) return nullptr;
+    if (rows_per_set(kSide, to_step) > kWays || (E == 2 && channels < 3 * kSide)) return nullptr;
+    if (to_pixels && (collides(from_step) ? E == 2 || (E > 2 && channels == kSide) : channels == kSide)) return nullptr;
   }
-  if (channels % kSide || (Stream && to_step % kCacheLine)) return nullptr;
-  if (!Stream && (rows_per_set(kSide, to_step) > kWays || (E == 2 && channels < 3 * kSide))) return nullptr;
-  if (!to_pixels) return magnitude(to_step) >= magnitude(from_step) ? squares_to_planes<E, Stream> : nullptr;
-  const bool level = collides(from_step) ? E == 2 || (E > 2 && channels == kSide) : channels == kSide;
-  return !Stream && level ? nullptr : squares_to_pixels<E, Stream>;
+  return to_pixels ? squares_to_pixels<E, Stream> : squares_to_planes<E, Stream>;
 }
 
 template <bool Stream>

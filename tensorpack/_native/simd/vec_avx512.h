@@ -21,13 +21,17 @@ struct Bytes64 {
   static TP_INLINE Bytes64 load(const void* from) { return {_mm512_loadu_si512(from)}; }
   template <class Lane>
   static TP_INLINE Bytes64 from_lanes(Lane lane) {
-    const __m512i low = _mm512_castsi256_si512(Half::from_lanes(lane).raw);
-    return {_mm512_inserti64x4(low, Half::from_lanes([&](int i) TP_INLINE_LAMBDA { return lane(i + 2); }).raw, 1)};
+    const Half low = Half::from_lanes(lane);
+    return join(low, Half::from_lanes([&](int i) TP_INLINE_LAMBDA { return lane(i + 2); }));
   }
   static TP_INLINE Bytes64 load_lanes(const Byte* from, Index step) {
     return from_lanes([=](int i) TP_INLINE_LAMBDA { return Bytes16::load(from + i * step); });
   }
+  static TP_INLINE Bytes64 join(Half low, Half high) {
+    return {_mm512_inserti64x4(_mm512_castsi256_si512(low.raw), high.raw, 1)};
+  }
   static TP_INLINE Bytes64 repeat_lane(const void* from) { return {_mm512_broadcast_i32x4(Bytes16::load(from).raw)}; }
+  TP_INLINE Half half(int i) const { return {i ? _mm512_extracti64x4_epi64(raw, 1) : _mm512_castsi512_si256(raw)}; }
   TP_INLINE void store(void* to) const { _mm512_storeu_si512(to, raw); }
   TP_INLINE void stream(void* to) const { _mm512_stream_si512((__m512i*)to, raw); }
 };
@@ -62,6 +66,11 @@ TP_INLINE Bytes64 operator+(Bytes64 a, Bytes64 b) { return {_mm512_add_epi8(a.ra
 // The even or the odd lanes of a, and then of b.
 TP_INLINE Bytes64 every_other_lane(bool odd, Bytes64 a, Bytes64 b) {
   return {odd ? _mm512_shuffle_i32x4(a.raw, b.raw, 0xDD) : _mm512_shuffle_i32x4(a.raw, b.raw, 0x88)};
+}
+
+// The same for elements of eight bytes: element i becomes element index[i] of a and b.
+TP_INLINE Bytes64 permute_eights(Bytes64 a, Bytes64 b, Bytes64 index) {
+  return {_mm512_permutex2var_epi64(a.raw, index.raw, b.raw)};
 }
 
 // A vector whose zips treat all of it as one lane. They take elements of at least four bytes.
@@ -134,6 +143,10 @@ TP_INLINE Ints shift_left(Ints a) { return {_mm512_slli_epi32(a.raw, Bits)}; }
 template <int Bits>
 TP_INLINE Ints shift_right(Ints a) { return {_mm512_srli_epi32(a.raw, Bits)}; }
 TP_INLINE Ints operator>>(Ints a, int bits) { return {_mm512_srlv_epi32(a.raw, Ints::all(bits).raw)}; }
+// Byte i of each number, as a signed one. Only this tier has it.
+TP_INLINE Ints signed_byte(Ints a, int i) {
+  return {_mm512_srai_epi32(_mm512_sllv_epi32(a.raw, Ints::all(24 - 8 * i).raw), 24)};
+}
 TP_INLINE bool any_bit(Ints a) { return _mm512_test_epi32_mask(a.raw, a.raw) != 0; }
 
 TP_INLINE Bytes as_bytes(Ints a) { return {a.raw}; }

@@ -1,0 +1,129 @@
+// Transposes between planes and dense pixels of half a line, or of whole ones. Each vector loads two halves of a line.
+// That saves a round of shuffles, and half of the registers that a square takes.
+#pragma once
+
+#include "gather.h"
+#include "plane.h"
+
+namespace {
+
+// Planes (the inner loop) to `Width` bytes of each pixel (the middle loop). Channels from `planes` on are padding.
+template <int E, int Width, bool Padded>
+struct HalfSquare {
+  static constexpr int kChannels = Width / E, K = kChannels / 4;
+
+  // Where the eights of the two woven groups go in the lines of the first half of the pixels, and of the second.
+  static TP_INLINE Bytes order(int half) {
+    static constexpr int64_t kPairsOfPixels[2][8] = {{0, 8, 4, 12, 1, 9, 5, 13}, {2, 10, 6, 14, 3, 11, 7, 15}};
+    static constexpr int64_t kOnePixel[2][8] = {{0, 1, 8, 9, 4, 5, 12, 13}, {2, 3, 10, 11, 6, 7, 14, 15}};
+    return Bytes::load(Width == kHalfLine ? kPairsOfPixels[half] : kOnePixel[half]);
+  }
+  template <bool Fetch>
+  static TP_INLINE void run(Byte* to, Index pixel, const Byte* from, Index step, Index planes, Index ahead) {
+    const Index apart = 2 * K * step;
+    Bytes woven[2][K];
+    TP_UNROLL for (int group = 0; group < 2; ++group) {
+      weave<E>(woven[group], [&](int i) TP_INLINE_LAMBDA {
+        const auto half = [&](int second) TP_INLINE_LAMBDA {
+          const bool is_padding = Padded && (2 * second + group) * K + i >= planes;
+          return TP_UNLIKELY(is_padding) ? Bytes::Half::zero() : Bytes::Half::load(from + second * apart);
+        };
+        const Bytes loaded = Bytes::join(half(0), half(1));
+        if (Fetch) prefetch_lightly(from + ahead, 1);
+        from += step;
+        keep_running(from);
+        return loaded;
+      });
+    }
+    TP_UNROLL for (int i = 0; i < 2 * K; ++i, to += Width == kHalfLine ? kCacheLine : pixel) {
+      keep_running(to);
+      permute_eights(woven[0][i % K], woven[1][i % K], order(i / K)).store(to);
+    }
+  }
+};
+
+template <class Block, int E, bool Fetch>
+TP_NOINLINE void band_of_half_squares(const tp_box& box, const tp_loop& outer, Index first, Byte* target,
+                                      const Byte* source) {
+  const tp_loop pixels = box.middle;
+  const Index step = box.inner.source, planes = box.inner.times - first;
+  const Index ahead = ahead_in_plane(pixels.times * E, outer.times > 1 ? outer.source : Block::kChannels * step);
+  Leg(outer).each(target + first * E, source + first * step, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+    const Index skew = step % kHalfLine ? 0 : before_a_line(from) % kHalfLine / E & ~1;
+    Index second = 0;  // the two planes of a vector take turns to be fetched
+    in_blocks(pixels, kHalfLine / E, skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+      second ^= Block::kChannels / 2 * step;
+      Block::template run<Fetch>(to, pixels.target, from, step, planes, second + ahead);
+    });
+  });
+}
+
+template <int E, int Width, bool Fetch>
+void half_squares_to_pixels(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
+  const Index width = box->middle.target / E;
+  const tp_loop alike = width * E == Width ? box->outer : tp_loop{1};
+  for (Index o = 0; o < box->outer.times; o += alike.times) {
+    for (Index first = 0; first < width; first += Width / E) {
+      const auto band = first + Width / E > box->inner.times
+                            ? band_of_half_squares<HalfSquare<E, Width, true>, E, Fetch>
+                            : band_of_half_squares<HalfSquare<E, Width, false>, E, Fetch>;
+      band(*box, alike, first, target + o * box->outer.target, source + o * box->outer.source);
+    }
+  }
+}
+
+// Pixels (the inner loop) with half a line of channels (the middle loop).
+template <int E, bool Fetch>
+void half_squares_to_planes(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
+  constexpr int K = kLane / E;
+  static constexpr int64_t kOrder[2][8] = {{0, 8, 4, 12, 2, 10, 6, 14}, {1, 9, 5, 13, 3, 11, 7, 15}};
+  const tp_loop pixels = box->inner;
+  const Index step = box->middle.target, ahead = ahead_in_plane(pixels.times * E, box->outer.target);
+  Leg(box->outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+    const Index skew = step % kHalfLine ? 0 : before_a_line(to) % kHalfLine / E;
+    Index second = 0;
+    in_blocks(pixels, 2 * K, skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+      Bytes woven[2][K / 2];
+      TP_UNROLL for (int group = 0; group < 2; ++group) {
+        weave<E>(woven[group], [&](int i) TP_INLINE_LAMBDA {
+          const Byte* pixel = from + (group * K / 2 + i) * kHalfLine;
+          return Bytes::join(Bytes::Half::load(pixel), Bytes::Half::load(pixel + K * kHalfLine));
+        });
+      }
+      second ^= K * step;
+      TP_UNROLL for (int c = 0; c < K; ++c, to += step) {
+        keep_running(to);
+        if (Fetch) prefetch_lightly(to + second + ahead, 1), prefetch_lightly(from + kAhead + c * kCacheLine, 1);
+        const Bytes planes = permute_eights(woven[0][c / 2], woven[1][c / 2], Bytes::load(kOrder[c % 2]));
+        planes.half(0).store(to), planes.half(1).store(to + K * step);
+      }
+    });
+  });
+}
+
+// Each line of a plane is visited twice, so the planes must not evict each other. They are fetched in advance where
+// they are more than the hardware follows, and from memory.
+template <int E, bool Huge>
+tp_kernel pick_half_squares_for(const tp_box& box) {
+  if (!makes_dense_pixels(box)) {
+    if (Huge && box.inner.times * E >= kCacheLine) return nullptr;  // whole lines are better
+    const bool fits = box.inner.source == kHalfLine && box.middle.times * E == kHalfLine && !box.padding;
+    const bool pays = box.inner.times * E >= kHalfLine && rows_per_set(box.middle.times, box.middle.target) < kWays;
+    return fits && pays ? half_squares_to_planes<E, Huge> : nullptr;
+  }
+  const Index pixel = box.middle.target, band = lesser<Index>(pixel, kCacheLine);
+  if ((pixel != kHalfLine && pixel % kCacheLine) || box.middle.times * E < kHalfLine) return nullptr;
+  if (Huge && box.middle.times * E >= kLongPlane) return nullptr;  // such planes can stream
+  if (box.padding >= band || rows_per_set(lesser(box.inner.times, band / E), box.inner.source) > kWays) return nullptr;
+  if (pixel == kHalfLine) return half_squares_to_pixels<E, kHalfLine, Huge || E == 1>;
+  if (pixel == kCacheLine) return half_squares_to_pixels<E, kCacheLine, Huge || E == 1>;
+  return half_squares_to_pixels<E, kCacheLine, true>;
+}
+
+template <bool Huge>
+tp_kernel pick_half_squares(const tp_box& box) {
+  if (box.element > 4) return nullptr;
+  return with_at_least<1, 2, 4>(box.element, [&](auto size) { return pick_half_squares_for<size.value, Huge>(box); });
+}
+
+}  // namespace

@@ -1,0 +1,120 @@
+// Transposes between a line of each plane and as many lines of dense pixels, which are a few lanes wide. Zips work
+// within each lane of channels, and moving whole lanes puts the pixels in order, whatever their width.
+//
+// Whether the tensor is huge is an argument, since these loops are too large to compile twice.
+#pragma once
+
+#include "gather.h"
+#include "plane.h"
+
+namespace {
+
+constexpr int kMostLanes = 7, kMostPaddedLanes = 2;
+
+// The middle loop has the pixels, and the inner one their channels.
+template <int E, int Lanes>
+struct ToWholePixels {
+  static constexpr int K = kLane / E, kWidth = Lanes * K;
+
+  static TP_NOINLINE void run(const tp_box& box, bool huge, Byte* target, const Byte* source) {
+    const tp_loop pixels = box.middle, channels = box.inner;
+    const Index ahead = ahead_in_plane(pixels.times * E, box.outer.source);
+    const bool stream = huge && pixels.times * E >= kLongPlane;
+    Leg(box.outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+      // Streaming needs the target aligned. Four pixels keep it so, on the way to aligning the source.
+      const Index skew = (stream ? pixels_to_a_line(to, pixels.target) : 0) +
+                         (channels.source % kCacheLine ? 0 : before_a_line(from) / E & -4);
+      const StreamedBlocks streamed(stream, to, pixels.times * pixels.target, kWidth * kCacheLine);
+      in_blocks(pixels, Bytes::kSize / E, skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+        Bytes woven[Lanes][K], lines[Bytes::kLanes];
+        TP_UNROLL for (int lane = 0; lane < Lanes; ++lane) {
+          weave<E>(woven[lane], [&](int i) TP_INLINE_LAMBDA {
+            if (lane >= Lanes - kMostPaddedLanes && TP_UNLIKELY(lane * K + i >= channels.times)) return Bytes::zero();
+            prefetch_lightly(from + ahead, 1);
+            return load_and_step(from, channels.source);
+          });
+        }
+        const bool streams = streamed.has(to);
+        const Byte* const next = to + kWidth * kCacheLine;
+        TP_UNROLL for (int n = 0; n < kWidth; n += Bytes::kLanes, to += kCacheLine) {
+          transpose_lanes(lines, [&](int i) TP_INLINE_LAMBDA { return woven[(n + i) % Lanes][(n + i) / Lanes]; });
+          if (TP_UNLIKELY(streams)) TP_UNROLL for (int i = 0; i < 4; ++i) lines[i].stream(to + i * kWidth * kLane);
+          else TP_UNROLL for (int i = 0; i < 4; ++i) lines[i].store(to + i * kWidth * kLane);
+          if (TP_UNLIKELY(huge && !stream)) prefetch_lightly(next + n * kCacheLine, Bytes::kLanes * kCacheLine);
+        }
+      });
+    });
+  }
+};
+
+// The inner loop has the pixels, and the middle one the channels, which reach into a pixel's last lane.
+template <int E, int Lanes>
+struct FromWholePixels {
+  static constexpr int K = kLane / E, kWidth = Lanes * K;
+
+  static TP_NOINLINE void run(const tp_box& box, bool huge, Byte* target, const Byte* source) {
+    const tp_loop pixels = box.inner, channels = box.middle;
+    const Index ahead = ahead_in_plane(pixels.times * E, box.outer.target);
+    const bool stream = huge && pixels.times * E >= kLongPlane && channels.target % kCacheLine == 0;
+    const Part last_line = Part::of(kCacheLine - (kWidth - channels.times) * E);
+    Leg(box.outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+      const Index skew = channels.target % kCacheLine ? 0 : before_a_line(to) / E;
+      const StreamedBlocks streamed(stream, to, pixels.times * E, kCacheLine);
+      in_blocks(pixels, Bytes::kSize / E, skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+        Bytes lanes[kWidth], lines[K];
+        TP_UNROLL for (int n = 0; n < kWidth; n += Bytes::kLanes) {
+          transpose_lanes(lanes + n, [&](int i) TP_INLINE_LAMBDA {
+            const int at = (i * kWidth + n) * kLane;
+            return at == (kWidth - 1) * kCacheLine ? last_line.load(from + at) : Bytes::load(from + at);
+          });
+        }
+        const bool streams = streamed.has(to);
+        TP_UNROLL for (int lane = 0; lane < Lanes; ++lane) {
+          weave<E>(lines, [&](int i) TP_INLINE_LAMBDA { return lanes[i * Lanes + lane]; });
+          const auto each_plane = [&](auto put) TP_INLINE_LAMBDA {
+            TP_UNROLL for (int i = 0; i < K; ++i, to += channels.target) {
+              if (lane == Lanes - 1 && TP_UNLIKELY(lane * K + i >= channels.times)) return;
+              keep_running(to);
+              put(i);
+            }
+          };
+          if (TP_UNLIKELY(huge)) prefetch_lightly(from + (2 * kWidth + lane * K) * kCacheLine, K * kCacheLine);
+          if (TP_UNLIKELY(streams)) each_plane([&](int i) TP_INLINE_LAMBDA { lines[i].stream(to); });
+          else each_plane([&](int i) TP_INLINE_LAMBDA { prefetch_lightly(to + ahead, 1), lines[i].store(to); });
+        }
+      });
+    });
+  }
+};
+
+template <class Way, bool Huge>
+void whole_pixels(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
+  Way::run(*box, Huge, target, source);
+  if (Huge) finish_streaming();
+}
+
+template <template <int, int> class Way, bool Huge>
+tp_kernel whole_pixels_of(Index element, Index pixel, Index pixels) {
+  if (element > 4 || pixel % kLane || pixel < 2 * kLane || pixel > kMostLanes * kLane) return nullptr;
+  if (pixels * element < Bytes::kSize) return nullptr;
+  return with_at_least<1, 2, 4>(element, [&](auto size) {
+    return with_at_least<2, 3, 4, 5, 6, kMostLanes>(pixel / kLane, [](auto lanes) -> tp_kernel {
+      return whole_pixels<Way<decltype(size)::value, lanes.value>, Huge>;
+    });
+  });
+}
+
+// Within the caches, AVX2 unpacks wider elements as fast.
+template <bool Huge>
+tp_kernel pick_whole_pixels(const tp_box& box) {
+  const Index size = box.element, pixel = box.inner.source, channels = box.middle.times;
+  if (makes_dense_pixels(box)) {
+    if (box.padding > kMostPaddedLanes * kLane) return nullptr;
+    return whole_pixels_of<ToWholePixels, Huge>(size, box.middle.target, box.middle.times);
+  }
+  if (box.padding || channels * size <= pixel - kLane || channels * size > pixel) return nullptr;
+  if (!Huge && (size > 1 || collides(box.middle.target))) return nullptr;
+  return whole_pixels_of<FromWholePixels, Huge>(size, pixel, box.inner.times);
+}
+
+}  // namespace

@@ -1,0 +1,45 @@
+"""Which steps write past the caches: those of a call that would not fit them anyway."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from .costs import reads_crowded_planes, streams_well
+from .program import Memory, Offered, Step, Sweep, never
+
+STREAMING_FROM = 16 << 20  # bytes read and written
+_CAN_STREAM = ("copy", "transpose", "deinterleave", "convert", "convert_pixels")  # on every tier
+_MAY_STREAM = ("interleave", "cast_planes", "quantize_pixels", "dequantize_planes")
+
+
+class Traffic(NamedTuple):
+    cost: int  # bytes read and written
+    offered: Offered = never
+
+    def _own_form(self, step: Step) -> Step | None:
+        """The step with a streaming kernel that only some tiers have, if this one does."""
+        if step.kernel != "transpose" and step.kernel not in _MAY_STREAM:
+            return None
+        own = step._replace(kernel="transpose_lines" if step.kernel == "transpose" else f"{step.kernel}_streaming")
+        return own if self.offered(own) else None
+
+    def _final_form(self, step: Step) -> Step:
+        if step.operands[0].memory is not Memory.TARGET:
+            return step
+        if self.cost < STREAMING_FROM:
+            is_early = 2 * self.cost >= STREAMING_FROM and reads_crowded_planes(step)
+            return (self._own_form(step) if is_early else None) or step
+        usual = step._replace(kernel=f"{step.kernel}_streaming") if step.kernel in _CAN_STREAM else step
+        return self._own_form(step) or usual
+
+    def can_run(self, step: Step) -> bool:
+        return self.offered(self._final_form(step))
+
+    def needs_detour(self, moves: Iterable[Step]) -> bool:
+        """Whether one of them would not keep up with memory."""
+        return self.cost >= STREAMING_FROM and not all(streams_well(step) or self._own_form(step) for step in moves)
+
+    def streamed(self, sweeps: Sequence[Sweep]) -> tuple[Sweep, ...]:
+        return tuple(
+            sweep._replace(variants=tuple(tuple(map(self._final_form, steps)) for steps in sweep.variants))
+            for sweep in sweeps
+        )
