@@ -105,9 +105,3 @@ def streams_well(step: Step) -> bool:
 
 def reads_in_order(step: Step) -> bool:
     return step.kernel != "transpose" or abs(step.loops[-1].source) <= 4 * LINE
-
-
-def reads_crowded_planes(step: Step) -> bool:
-    """Whether a move reads so many competing planes that it crawls once the last cache is short of room."""
-    rows = step.loops[-1]
-    return step.kernel == "transpose" and rows.times > 2 * _MOST_PLANES and rows.source % (_COLLIDING // 2) == 0

@@ -1,9 +1,9 @@
-"""Which steps write past the caches: those of a call that would not fit them anyway."""
+"""Which steps take the form of their kernel that suits memory: those of a call that would not fit the caches."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .costs import reads_crowded_planes, streams_well
+from .costs import streams_well
 from .program import Memory, Offered, Step, Sweep, never
 
 STREAMING_FROM = 16 << 20  # bytes read and written
@@ -23,11 +23,8 @@ class Traffic(NamedTuple):
         return own if self.offered(own) else None
 
     def _final_form(self, step: Step) -> Step:
-        if step.operands[0].memory is not Memory.TARGET:
+        if self.cost < STREAMING_FROM or step.operands[0].memory is not Memory.TARGET:
             return step
-        if self.cost < STREAMING_FROM:
-            is_early = 2 * self.cost >= STREAMING_FROM and reads_crowded_planes(step)
-            return (self._own_form(step) if is_early else None) or step
         usual = step._replace(kernel=f"{step.kernel}_streaming") if step.kernel in _CAN_STREAM else step
         return self._own_form(step) or usual
 

@@ -60,8 +60,11 @@ def test_competing_planes(dtype, pixel_bytes, rng):
     check_both_ways(random_bits(rng, (1, width - 1, 1, 4096), dtype), width)
 
 
-def test_many_competing_planes_stream_sooner(tier):
-    def streams(side):
-        return "transpose_lines" in tp.plan(tp.Layout("linear", (1, 256, side, side), "float16"), "hwc8").explain()
-
-    assert [streams(64), streams(96), streams(100)] == [False, tier == "avx512", False]
+@pytest.mark.usefixtures("either_way", "simd_tier")
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("pixel_bytes", [576, 2048])
+def test_very_wide_pixels(dtype, pixel_bytes, rng):
+    itemsize = np.dtype(dtype).itemsize
+    for plane_bytes in (64, 100, 3136):
+        shape = (1, pixel_bytes // itemsize - 3, 1, plane_bytes // itemsize)
+        check_both_ways(random_bits(rng, shape, dtype), pixel_bytes // itemsize)

@@ -81,6 +81,8 @@ def kernels_and_tiers(text):
 
 def test_explain_names_each_boxs_kernel_and_tier(tier):
     text = tp.plan(np.empty((1, 70, 32, 32), np.int8), "chw32").explain()
+    assert ("transpose", tier) in kernels_and_tiers(text)
+    text = tp.plan(np.empty((1, 70, 5, 5), np.int8), "chw32").explain()  # AVX-512 leaves this to a weaker tier
     assert ("transpose", "avx2" if tier == "avx512" else tier) in kernels_and_tiers(text)
     assert kernels_and_tiers(tp.plan(tp.Layout("hwc", (1, 3, 32, 32), "uint8"), "linear").explain()) == [
         ("deinterleave", tier)

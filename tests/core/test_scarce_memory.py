@@ -58,7 +58,8 @@ def test_no_memory_for_the_result():
 
 def test_no_memory_for_scratch():
     code = """
-        plan = tp.plan(x, "chw32", dtype="float32", threads=32)
+        plan = tp.plan(x, "chw32", dtype="float32", std=np.ones(64), threads=32)
+        assert "scratch" in plan.explain()
         out, ballast = np.zeros(expected.shape, np.float32), []
         with address_space_left(0):
             with contextlib.suppress(MemoryError):

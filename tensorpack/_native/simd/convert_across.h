@@ -62,11 +62,11 @@ void quantize_pixels(const tp_box* box, Byte* target, const Byte* source, const 
   run(*box, target, source, {values, table});
 }
 
-// Each way converts a lane of channels of `kPixels` pixels, and gives `put` the lines of one plane after the other.
+// Each way converts a lane of channels, and gives `put` a line of one plane after the other.
 
 template <class Math>
 struct FromQuads {
-  static constexpr int kChannels = kLane, kPixels = kFloats;
+  static constexpr int kChannels = kLane;
 
   template <class Put>
   static TP_INLINE void run(const Byte* from, Index pixel, const SharedValues& shared, Put put) {
@@ -76,43 +76,48 @@ struct FromQuads {
       const auto load = [&](int i) TP_INLINE_LAMBDA { return to_floats(signed_byte(as_ints(quads[quad]), i)); };
       Byte lines[kQuad * kCacheLine];
       Math::template convert<Float32>(lines, load, shared.table.options, shared);
-      TP_EACH_VECTOR put(lines + i * kCacheLine);
+      TP_EACH_VECTOR put(Bytes::load(lines + i * kCacheLine));
     }
   }
 };
 
 struct FromHalves {
-  static constexpr int kChannels = kLane / Float16::kSize, kPixels = 2 * kFloats;
+  static constexpr int kChannels = kLane / Float16::kSize;
 
   template <class Put>
   static TP_INLINE void run(const Byte* from, Index pixel, const SharedValues&, Put put) {
-    Bytes planes[kChannels];
-    Tall<Bytes, Float16::kSize>::load(planes, from, pixel, 0);
-    TP_UNROLL for (int c = 0; c < kChannels; ++c) {
-      Byte halves[kCacheLine / 2], lines[2 * kCacheLine];
-      TP_UNROLL for (int i = 0; i < 2; ++i)
-        planes[c].half(i).store(halves), Float16::load(halves).store(lines + i * kCacheLine);
-      put(lines);
-    }
+    Bytes::Half planes[kChannels];
+    Tall<Bytes::Half, Float16::kSize>::load(planes, from, pixel, 0);
+    TP_UNROLL for (int c = 0; c < kChannels; ++c) put(as_bytes(bits_of(Floats::load_f16(&planes[c]))));
   }
 };
 
+// A band of channels goes along all pixels. A last one that is not full has fewer lanes, which may overlap.
 template <class Way, bool Stream>
 TP_NOINLINE void pixels_to_floats(const tp_box& box, Byte* target, const Byte* source, const SharedValues shared) {
+  constexpr Index kBand = 16;  // planes
   const tp_loop pixels = box.middle, channels = box.inner;
-  Leg(box.outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-    const Index skew = channels.target % kCacheLine ? 0 : before_a_line(to) / Float32::kSize;
-    in_blocks(channels, Way::kChannels, 0, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-      in_blocks(pixels, Way::kPixels, skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-        if (Stream) prefetch_lightly(from + kAhead, Way::kPixels * 2 * kLane);
-        Way::run(from, pixels.source, shared, [&](const Byte* lines) TP_INLINE_LAMBDA {
-          TP_UNROLL for (int at = 0; at < Way::kPixels * Float32::kSize; at += kCacheLine)
-            put_line<Stream>(Bytes::load(lines + at), to + at);
-          to += channels.target;
-          keep_running(to);
-        });
-      });
+  const auto lane = [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+    Way::run(from, pixels.source, shared, [&](Bytes line) TP_INLINE_LAMBDA {
+      put_line<Stream>(line, to);
+      to += channels.target;
+      keep_running(to);
     });
+  };
+  Leg(box.outer).each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
+    const Index skew = channels.target % kCacheLine ? 0 : before_a_line(target) / Float32::kSize;
+    for (Index done = 0; done < channels.times; done += kBand) {
+      const Index first = lesser(done, channels.times - Way::kChannels);
+      const Index second = lesser(kBand, channels.times - first) - Way::kChannels;  // from the first lane
+      Byte* const band = target + first * channels.target;
+      in_blocks(pixels, kFloats, skew, band, source + first * channels.source,
+                [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+                  if (Stream) prefetch_lightly(from + kAhead, kFloats * kHalfLine);
+                  lane(to, from);
+                  if (Way::kChannels < kBand && second)
+                    lane(to + second * channels.target, from + second * channels.source);
+                });
+    }
   });
   if (Stream) finish_streaming();
 }

@@ -7,9 +7,16 @@
 
 namespace {
 
+constexpr Index kWidePixel = 8 * kCacheLine;  // bytes; from here, wide_pixels.h has the better walk
+
+template <bool Stream>
+struct PutLine {
+  TP_INLINE void operator()(Bytes line, Byte* to) const { put_line<Stream>(line, to); }
+};
+
 // Zips transpose within the lanes, and moving whole lanes does the rest. `row(i)` is called in order.
-template <int E, bool Stream, class Row>
-TP_INLINE void transpose_square(Byte* to, Index to_step, Row row) {
+template <int E, class Row, class Put>
+TP_INLINE void transpose_square(Byte* to, Index to_step, Row row, Put put) {
   constexpr int K = kLane / E;
   Bytes woven[Bytes::kLanes][K], lines[Bytes::kLanes];
   TP_UNROLL for (int group = 0; group < Bytes::kLanes; ++group)
@@ -17,7 +24,7 @@ TP_INLINE void transpose_square(Byte* to, Index to_step, Row row) {
   TP_UNROLL for (int i = 0; i < K; ++i, to += to_step) {
     keep_running(to);
     transpose_lanes(lines, [&](int group) TP_INLINE_LAMBDA { return woven[group][i]; });
-    TP_UNROLL for (int lane = 0; lane < Bytes::kLanes; ++lane) put_line<Stream>(lines[lane], to + lane * K * to_step);
+    TP_UNROLL for (int lane = 0; lane < Bytes::kLanes; ++lane) put(lines[lane], to + lane * K * to_step);
   }
 }
 
@@ -32,10 +39,11 @@ void squares_to_planes(const tp_box* box, Byte* target, const Byte* source, cons
     const Index channel_skew = pixels.source % kCacheLine ? 0 : before_a_line(from) / E;
     in_blocks(channels, kSide, channel_skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
       in_blocks(pixels, kSide, pixel_skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-        transpose_square<E, Stream>(to, channels.target, [&](int) TP_INLINE_LAMBDA {
+        const auto row = [&](int) TP_INLINE_LAMBDA {
           prefetch_lightly(from + kSide * pixels.source, 1);
           return load_and_step(from, pixels.source);
-        });
+        };
+        transpose_square<E>(to, channels.target, row, PutLine<Stream>());
       });
     });
   });
@@ -57,11 +65,12 @@ TP_NOINLINE void band_to_pixels(const tp_box& box, Index count, Index first, Byt
   in_blocks(pixels, kSide, skew, to + first * E, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
     const Index* plane = planes;
     keep_running(plane);  // or all of them would compete for the registers
-    transpose_square<E, Stream>(to, pixels.target, [&](int c) TP_INLINE_LAMBDA {
+    const auto row = [&](int c) TP_INLINE_LAMBDA {
       if (TP_UNLIKELY(plane[c] == kPadding)) return Bytes::zero();
       if (Stream) prefetch_lightly(from + plane[c] + kAheadInPlane, 1);
       return Bytes::load(from + plane[c]);
-    });
+    };
+    transpose_square<E>(to, pixels.target, row, PutLine<Stream>());
   });
 }
 
@@ -97,7 +106,7 @@ tp_kernel pick_squares_for(const tp_box& box) {
     const bool few = to_pixels ? channels <= kMostFetched : magnitude(from_step) <= lesser(4, 3 * E) * kCacheLine;
     if (!few || pixels * E < kLongPlane || to_step % kCacheLine) return nullptr;
   } else {
-    if (pixels < 4 * kSide && pixels % kSide) return nullptr;
+    if ((pixels < 4 * kSide && pixels % kSide) || (!to_pixels && from_step >= kWidePixel)) return nullptr;
     if (rows_per_set(kSide, to_step) > kWays || (E == 2 && channels < 3 * kSide)) return nullptr;
     if (to_pixels && (collides(from_step) ? E == 2 || (E > 2 && channels == kSide) : channels == kSide)) return nullptr;
   }

@@ -1,13 +1,14 @@
-// Splits pixels of any width (the inner loop) into planes (the middle loop). A band of half a line of channels goes
-// along a stretch of pixels, so that each plane gets a few lines at once. Meanwhile the next band's are fetched.
+// Splits pixels of any width (the inner loop) into planes (the middle loop). A band of channels, of a line or half
+// of one, goes along a stretch of pixels, so that each plane gets a few lines at once. The next band's are fetched.
 #pragma once
 
 #include "gather.h"
 #include "plane.h"
+#include "squares.h"
 
 namespace {
 
-// Gives `put` a line of each plane of the band, and its place.
+// Half a line of channels. `put` gets a line of each plane, and its place.
 template <int E, class Put>
 TP_INLINE void split_band(Byte* to, Index plane, const Byte* from, Index pixel, Put put) {
   constexpr int K = kLane / E;
@@ -27,27 +28,34 @@ TP_INLINE void split_band(Byte* to, Index plane, const Byte* from, Index pixel, 
   }
 }
 
-template <int E, bool Huge>
+template <int E, int Band, bool Huge>
 void wide_pixels_to_planes(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
-  constexpr Index kBand = kHalfLine / E, kSide = Bytes::kSize / E, kStretch = 8 * kSide;
+  constexpr Index kSide = Bytes::kSize / E, kStretch = 8 * kSide;
   const tp_loop pixels = box->inner, channels = box->middle;
-  const Leg bands(channels.times, kBand, channels.target, E);
-  const Index pace = pixels.source * kSide / (bands.times * kBand);
+  const Index band = Band / E, bands = (channels.times + band - 1) / band;
   const bool in_step = channels.target % kCacheLine == 0;
   const bool streams = Huge && in_step && pixels.times * E >= kVeryLongPlane;
+  // With each line comes one of the source: from the next stretch, in order, or else from further along each pixel.
+  const bool in_order = Band < kCacheLine || pixels.source <= 2 * kWidePixel;
+  const Index pace = in_order ? pixels.source * kCacheLine / (bands * Band) : pixels.source;
   Leg(box->outer).each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
     for (Index first = 0, count; first < pixels.times; first += count) {
       const Index skew = in_step ? before_a_line(target + first * E) / E : 0;
       count = pixels.times - first < 2 * kStretch ? pixels.times - first : kStretch + skew;
-      const Byte* next = source + (first + count) * pixels.source;  // the next stretch, a little with each line
+      const Byte* next = source + (first + count) * pixels.source;
       const auto put = [&](Bytes line, Byte* to) TP_INLINE_LAMBDA {
-        if (Huge) prefetch_lightly(next, 1), next += pace, keep_running(next);
+        if (Huge || Band == kCacheLine) prefetch_lightly(next, 1), next += pace, keep_running(next);
         if (streams) put_line<true>(line, to);
-        else prefetch_lightly(to + bands.to, 1), line.store(to);
+        else prefetch_lightly(to + band * channels.target, 1), line.store(to);
       };
-      bands.each(target + first * E, source + first * pixels.source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+      const Byte* const from = source + first * pixels.source;
+      const Index band_skew = pixels.source % Band ? 0 : before_a_line(from) % Band / E;
+      in_blocks(channels, band, band_skew, target + first * E, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
         in_blocks({count, E, pixels.source}, kSide, skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-          split_band<E>(to, channels.target, from, pixels.source, put);
+          if (!in_order) next = from + 2 * kCacheLine;
+          const auto row = [&](int) TP_INLINE_LAMBDA { return load_and_step(from, pixels.source); };
+          if constexpr (Band == kCacheLine) transpose_square<E>(to, channels.target, row, put);
+          else split_band<E>(to, channels.target, from, pixels.source, put);
         });
       });
     }
@@ -55,16 +63,26 @@ void wide_pixels_to_planes(const tp_box* box, Byte* target, const Byte* source, 
   if (Huge) finish_streaming();
 }
 
-// Within the caches, it is ahead only for many channels of two bytes.
+// Within the caches it is ahead only for many channels, and not where the pixels alone evict each other.
+template <int E, bool Huge>
+tp_kernel pick_wide_pixels_for(const tp_box& box) {
+  const Index pixel = box.inner.source, data = box.middle.times * E, plane = box.inner.times * E;
+  if (box.padding || data < kHalfLine || data > pixel || plane < kCacheLine) return nullptr;
+  // A pack looks the same from here, with long planes for pixels. It gains only where its target's rows compete too.
+  const bool crowded = box.middle.target % kWidePixel == 0;
+  if (magnitude(box.middle.target) <= pixel && pixel > 4 * data && !(crowded && collides(pixel))) return nullptr;
+  if (pixel % kCacheLine == 0 && data >= kWidePixel) {
+    const bool pays = Huge || E == 1 || !collides(pixel) || plane >= kVeryLongPlane || crowded;
+    return pays ? wide_pixels_to_planes<E, kCacheLine, Huge> : nullptr;
+  }
+  if constexpr (Huge) return wide_pixels_to_planes<E, kHalfLine, true>;
+  else return E == 2 && data > 4 * kCacheLine ? wide_pixels_to_planes<2, kHalfLine, false> : nullptr;
+}
+
 template <bool Huge>
 tp_kernel pick_wide_pixels_to_planes(const tp_box& box) {
-  const Index size = box.element, pixel = box.inner.source, data = box.middle.times * size;
-  if (box.padding || size > 4 || data < kHalfLine || data > pixel) return nullptr;
-  if (box.inner.times * size < kCacheLine) return nullptr;
-  if (magnitude(box.middle.target) <= pixel && pixel > data + kCacheLine) return nullptr;  // these are planes
-  if constexpr (Huge)
-    return with_at_least<1, 2, 4>(size, [](auto e) -> tp_kernel { return wide_pixels_to_planes<e.value, true>; });
-  else return size == 2 && data > 4 * kCacheLine && !collides(pixel) ? wide_pixels_to_planes<2, false> : nullptr;
+  if (box.element > 4) return nullptr;
+  return with_at_least<1, 2, 4>(box.element, [&](auto size) { return pick_wide_pixels_for<size.value, Huge>(box); });
 }
 
 }  // namespace
