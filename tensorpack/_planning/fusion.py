@@ -74,7 +74,8 @@ def _pixels_to_planes(source_size: int) -> Callable[[Box, int], Match]:
 
     def match(box: Box, itemsize: int) -> Match:
         pixels, *outer = box.loops or (ONCE,)
-        channels = next((loop for loop in outer if loop.source == source_size >= LANE / loop.times), None)
+        dense = (loop for loop in outer if loop.source == source_size)
+        channels = next((loop for loop in dense if loop.times * source_size >= LANE), None)
         return (pixels, channels) if channels and pixels.target == itemsize and pixels.times >= _LEAST_PIXELS else None
 
     return match

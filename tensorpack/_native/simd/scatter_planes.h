@@ -6,12 +6,12 @@
 
 namespace {
 
-// Each way turns the lines of `kLive` planes into `kStores` vectors of pixels.
+// Each way turns a line of each plane into `kStores` vectors of pixels.
 
 // Pixels of K elements, a power of two. A permute puts each line into the order that zips within lanes put right.
 template <int E, int K, int Live>
 struct SortAndZip {
-  static constexpr int kLive = Live, kStores = K;
+  static constexpr int kStores = K;
   Bytes order = tabulate([](Byte i) { return before_zips(i, kLane / K); });
 
   template <class Plane>
@@ -25,7 +25,7 @@ struct SortAndZip {
 
 template <int E>
 struct PermuteThree {
-  static constexpr int kLive = 3, kStores = 3;
+  static constexpr int kStores = 3;
   Bytes places[3];
 
   TP_INLINE PermuteThree() {
