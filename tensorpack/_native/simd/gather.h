@@ -14,6 +14,9 @@ TP_INLINE bool fills_vectors(Index places) {
   return places >= 4 * Bytes::kSize || (places >= Bytes::kSize && (places - 1) % Bytes::kSize >= Bytes::kSize / 2);
 }
 
+// AVX2 has a block for these that leaves out most zips.
+TP_INLINE bool has_few_byte_planes(const tp_box& box) { return box.element == 1 && box.inner.times <= 4; }
+
 // The vector whose byte i is `byte(i)`. With byte arithmetic, the compiler works all of them out at once.
 template <class Formula>
 TP_INLINE Bytes tabulate(Formula byte) {

@@ -113,7 +113,8 @@ tp_kernel pick_half_squares_for(const tp_box& box) {
   }
   const Index pixel = box.middle.target, band = lesser<Index>(pixel, kCacheLine);
   if ((pixel != kHalfLine && pixel % kCacheLine) || box.middle.times * E < kHalfLine) return nullptr;
-  if (Huge && box.middle.times * E >= kLongPlane) return nullptr;  // such planes can stream
+  if (Huge && greater(box.middle.times * E, magnitude(box.inner.source)) >= kLongPlane) return nullptr;  // these stream
+  if (has_few_byte_planes(box)) return nullptr;
   if (box.padding >= band || rows_per_set(lesser(box.inner.times, band / E), box.inner.source) > kWays) return nullptr;
   if (pixel == kHalfLine) return half_squares_to_pixels<E, kHalfLine, Huge || E == 1>;
   if (pixel == kCacheLine) return half_squares_to_pixels<E, kCacheLine, Huge || E == 1>;

@@ -20,10 +20,12 @@ struct ToWholePixels {
     const tp_loop pixels = box.middle, channels = box.inner;
     const Index ahead = ahead_in_plane(pixels.times * E, box.outer.source);
     const bool stream = huge && pixels.times * E >= kLongPlane;
+    // So many pixels keep the target aligned. Planes that compete need their own alignment more.
+    const Index unit = Lanes % 4 == 0 || (!stream && collides(channels.source)) ? 1 : Lanes % 2 ? 4 : 2;
     Leg(box.outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-      // Streaming needs the target aligned. Four pixels keep it so, on the way to aligning the source.
+      // Streaming needs the target aligned. Then the source is, as far as whole units get it.
       const Index skew = (stream ? pixels_to_a_line(to, pixels.target) : 0) +
-                         (channels.source % kCacheLine ? 0 : before_a_line(from) / E & -4);
+                         (channels.source % kCacheLine ? 0 : before_a_line(from) / E & -unit);
       const StreamedBlocks streamed(stream, to, pixels.times * pixels.target, kWidth * kCacheLine);
       in_blocks(pixels, Bytes::kSize / E, skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
         Bytes woven[Lanes][K], lines[Bytes::kLanes];
@@ -109,7 +111,7 @@ template <bool Huge>
 tp_kernel pick_whole_pixels(const tp_box& box) {
   const Index size = box.element, pixel = box.inner.source, channels = box.middle.times;
   if (makes_dense_pixels(box)) {
-    if (box.padding > kMostPaddedLanes * kLane) return nullptr;
+    if (box.padding > kMostPaddedLanes * kLane || has_few_byte_planes(box)) return nullptr;
     return whole_pixels_of<ToWholePixels, Huge>(size, box.middle.target, box.middle.times);
   }
   if (box.padding || channels * size <= pixel - kLane || channels * size > pixel) return nullptr;

@@ -68,9 +68,10 @@ template <int E, bool Huge>
 tp_kernel pick_wide_pixels_for(const tp_box& box) {
   const Index pixel = box.inner.source, data = box.middle.times * E, plane = box.inner.times * E;
   if (box.padding || data < kHalfLine || data > pixel || plane < kCacheLine) return nullptr;
-  // A pack looks the same from here, with long planes for pixels. It gains only where its target's rows compete too.
+  // A pack looks the same from here, with long planes for pixels. It gains only in the caches, if all rows compete.
   const bool crowded = box.middle.target % kWidePixel == 0;
-  if (magnitude(box.middle.target) <= pixel && pixel > 4 * data && !(crowded && collides(pixel))) return nullptr;
+  const bool is_pack = magnitude(box.middle.target) <= pixel && pixel > 4 * data;
+  if (is_pack && (Huge || !crowded || !collides(pixel))) return nullptr;
   if (pixel % kCacheLine == 0 && data >= kWidePixel) {
     const bool pays = Huge || E == 1 || !collides(pixel) || plane >= kVeryLongPlane || crowded;
     return pays ? wide_pixels_to_planes<E, kCacheLine, Huge> : nullptr;
