@@ -14,7 +14,7 @@ PLANE_BYTES = [32, 52, 64, 452, 832, 3076, 3136]
 PLACES = [("start", 0, 0), ("end", 0, 0), ("start", 16, 0), ("start", 36, 16), ("start", 1, 33)]
 
 
-def check_both_ways(planes, width):
+def check_both_ways(planes, width, places=PLACES):
     """The packed side is a view too, so that no load may reach into the last pixel's padding."""
     batch, channels, _, count = planes.shape
     layout = tp.Layout(tp.Format(f"CHW{width}c"), planes.shape, planes.dtype)
@@ -23,7 +23,7 @@ def check_both_ways(planes, width):
     pixels[...] = planes.transpose(0, 2, 3, 1)
     there, back = tp.plan(planes, layout), tp.plan(pixels, "linear", axes="NHWC")
     for plan, source, expected in ((there, planes, packed), (back, pixels, planes)):
-        for side, source_gap, out_gap in PLACES:
+        for side, source_gap, out_gap in places:
             out = Guarded(expected, side, out_gap)
             assert_same(plan(Guarded(source, side, source_gap).holding(source), out=out.array), expected)
             out.assert_nothing_else_written()
@@ -68,3 +68,13 @@ def test_very_wide_pixels(dtype, pixel_bytes, rng):
     for plane_bytes in (64, 100, 3136):
         shape = (1, pixel_bytes // itemsize - 3, 1, plane_bytes // itemsize)
         check_both_ways(random_bits(rng, shape, dtype), pixel_bytes // itemsize)
+
+
+@pytest.mark.usefixtures("either_way", "simd_tier")
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("pixel_bytes", [80, 256, 520, 2048, 4096])
+@pytest.mark.parametrize("plane_bytes", [80, 1024, 2048, 4096])
+def test_rows_that_compete_on_either_side(dtype, pixel_bytes, plane_bytes, rng):
+    itemsize = np.dtype(dtype).itemsize
+    shape = (1, pixel_bytes // itemsize - rng.choice([0, 3]), 1, plane_bytes // itemsize)
+    check_both_ways(random_bits(rng, shape, dtype), pixel_bytes // itemsize, places=PLACES[1::2])

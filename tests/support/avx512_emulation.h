@@ -4,6 +4,7 @@
 
 #include <immintrin.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define SIMDE_ENABLE_NATIVE_ALIASES
@@ -70,9 +71,17 @@ inline void stream(void* to, simde__m512i value) {
   memcpy(to, &value, 64);
 }
 
+// Some kernels are for one generation only, so the environment says which this is.
+inline bool cpu_is(const char* name) {
+  static const char* const generation = getenv("TENSORPACK_EMULATED_CPU");
+  const bool is_zen5 = generation && !strcmp(generation, "zen5");
+  return !strcmp(name, "amd") || (!strcmp(name, "amdfam19h") && !is_zen5);
+}
+
 }  // namespace
 }  // namespace emulated
 
+#define __builtin_cpu_is emulated::cpu_is
 #undef _mm512_cvtepu8_epi32
 #define _mm512_cvtepu8_epi32 emulated::widen<uint8_t>
 #undef _mm512_cvtepi8_epi32

@@ -29,6 +29,7 @@ TP_NOINLINE void planes_to_quads(const tp_box& box, Byte* target, const Byte* so
   const Index last = channels.times - 1;
   const Bytes whole = tabulate([](Byte i) { return i % kQuad * kQuad + i % kLane / kQuad; });
   const Bytes partial = whole | tabulate([=](Byte i) { return i % kQuad > Byte(last % kQuad) ? 0x80 : 0; });
+  const Prefetcher fetch;
   Leg(box.outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
     const Index skew = channels.source % kCacheLine ? 0 : before_a_line(from) / kQuad & ~1;
     in_blocks(pixels, kFloats, skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
@@ -38,7 +39,7 @@ TP_NOINLINE void planes_to_quads(const tp_box& box, Byte* target, const Byte* so
         const Byte* planes[kQuad];
         TP_EACH_VECTOR {
           planes[i] = from;
-          if (Stream) prefetch_lightly(from + kAheadInPlane, 1);
+          if (Stream) fetch(from + kAheadInPlane);
           if (!Padded || quad * kQuad + i < last) from += channels.source;
           keep_running(from);
         }
@@ -97,6 +98,7 @@ template <class Way, bool Stream>
 TP_NOINLINE void pixels_to_floats(const tp_box& box, Byte* target, const Byte* source, const SharedValues shared) {
   constexpr Index kBand = 16;  // planes
   const tp_loop pixels = box.middle, channels = box.inner;
+  const Prefetcher fetch;
   const auto lane = [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
     Way::run(from, pixels.source, shared, [&](Bytes line) TP_INLINE_LAMBDA {
       put_line<Stream>(line, to);
@@ -112,7 +114,7 @@ TP_NOINLINE void pixels_to_floats(const tp_box& box, Byte* target, const Byte* s
       Byte* const band = target + first * channels.target;
       in_blocks(pixels, kFloats, skew, band, source + first * channels.source,
                 [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-                  if (Stream) prefetch_lightly(from + kAhead, kFloats * kHalfLine);
+                  if (Stream) fetch(from + kAhead, kFloats * kHalfLine);
                   lane(to, from);
                   if (Way::kChannels < kBand && second)
                     lane(to + second * channels.target, from + second * channels.source);

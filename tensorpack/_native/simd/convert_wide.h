@@ -13,8 +13,10 @@ void convert_masked(const Runs& runs, Byte* to, const Byte* from, const Byte* va
   const BlockMask<From::kSize> read(runs.count * From::kSize);
   const BlockMask<To::kSize> written(runs.count * To::kSize);
   Uniform uniform = {values, loop.second, table.row_bytes};
+  const bool fetches = masks_hide_streams();
   for (Index left = loop.times; left; --left, to += loop.target, from += loop.source) {
     Bytes in[From::kSize], out[To::kSize];
+    if (fetches) prefetch(from + kAhead, From::kSize * Bytes::kSize), prefetch(to + kAhead, To::kSize * Bytes::kSize);
     read.load(in, from);
     uniform.start();
     const auto load = [&](int i) TP_INLINE_LAMBDA { return From::load((const Byte*)in + i * kFloats * From::kSize); };

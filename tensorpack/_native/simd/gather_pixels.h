@@ -23,9 +23,11 @@ void gather_pixels(const tp_box* box, Byte* target, const Byte* source, const By
   const Bytes is_data = tabulate([=](Byte i) TP_INLINE_LAMBDA { return -(within(i) < data); });
   const BlockMask<K> mask(footprint.size);
   const Part whole_pixels = Part::of(block * width);
+  const bool fetches = masks_hide_streams();
   Leg(box->outer).each(target, source + footprint.low, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
     along_row(pixels, block, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
       Bytes loaded[K];
+      if (fetches) prefetch(from + kAhead, K * Bytes::kSize);
       mask.load(loaded, from);
       whole_pixels.store(to, permute<K>(loaded, places) & is_data);
     });

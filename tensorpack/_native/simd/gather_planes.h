@@ -83,16 +83,18 @@ void gather_planes(const tp_box* box, Byte* target, const Byte* source, const By
   const Part row = Part::of(block * box->element);
   const Index run = pixels.times * box->element, next = greater<Index>(box->outer.target, 1);
   const bool stream = Huge && run >= kVeryLongPlane && planes.target % kCacheLine == 0;
+  const bool fetches = Huge || masks_hide_streams();
   const Index ahead = run < kVeryLongPlane ? (kAhead / next + 1) * next : 2 * kAheadInPlane;
+  const Prefetcher fetch;
   Leg(box->outer).each(target, source + footprint.low, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
     const StreamedBlocks streamed(stream, to, run, kCacheLine);
     along_row(pixels, block, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
       const bool streams = streamed.has(to);
-      if (Huge) prefetch_lightly(from + kAhead, Way::kLoads * Bytes::kSize);
+      if (fetches) fetch(from + kAhead, Way::kLoads * Bytes::kSize);
       way(from, planes.times, [&](Bytes line) TP_INLINE_LAMBDA {
         if (streams) line.stream(to);
         else row.store(to, line);
-        if (Huge && !stream) prefetch_lightly(to + ahead, 1);
+        if (Huge && !stream) fetch(to + ahead);
         to += planes.target;
         keep_running(to);
       });

@@ -19,7 +19,8 @@ struct HalfSquare {
     return Bytes::load(Width == kHalfLine ? kPairsOfPixels[half] : kOnePixel[half]);
   }
   template <bool Fetch>
-  static TP_INLINE void run(Byte* to, Index pixel, const Byte* from, Index step, Index planes, Index ahead) {
+  static TP_INLINE void run(Byte* to, Index pixel, const Byte* from, Index step, Index planes, Index ahead,
+                            Prefetcher fetch) {
     const Index apart = 2 * K * step;
     Bytes woven[2][K];
     TP_UNROLL for (int group = 0; group < 2; ++group) {
@@ -29,7 +30,7 @@ struct HalfSquare {
           return TP_UNLIKELY(is_padding) ? Bytes::Half::zero() : Bytes::Half::load(from + second * apart);
         };
         const Bytes loaded = Bytes::join(half(0), half(1));
-        if (Fetch) prefetch_lightly(from + ahead, 1);
+        if (Fetch) fetch(from + ahead);
         from += step;
         keep_running(from);
         return loaded;
@@ -48,12 +49,13 @@ TP_NOINLINE void band_of_half_squares(const tp_box& box, const tp_loop& outer, I
   const tp_loop pixels = box.middle;
   const Index step = box.inner.source, planes = box.inner.times - first;
   const Index ahead = ahead_in_plane(pixels.times * E, outer.times > 1 ? outer.source : Block::kChannels * step);
+  const Prefetcher fetch;
   Leg(outer).each(target + first * E, source + first * step, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
     const Index skew = step % kHalfLine ? 0 : before_a_line(from) % kHalfLine / E & ~1;
     Index second = 0;  // the two planes of a vector take turns to be fetched
     in_blocks(pixels, kHalfLine / E, skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
       second ^= Block::kChannels / 2 * step;
-      Block::template run<Fetch>(to, pixels.target, from, step, planes, second + ahead);
+      Block::template run<Fetch>(to, pixels.target, from, step, planes, second + ahead, fetch);
     });
   });
 }
@@ -79,6 +81,7 @@ void half_squares_to_planes(const tp_box* box, Byte* target, const Byte* source,
   static constexpr int64_t kOrder[2][8] = {{0, 8, 4, 12, 2, 10, 6, 14}, {1, 9, 5, 13, 3, 11, 7, 15}};
   const tp_loop pixels = box->inner;
   const Index step = box->middle.target, ahead = ahead_in_plane(pixels.times * E, box->outer.target);
+  const Prefetcher fetch;
   Leg(box->outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
     const Index skew = step % kHalfLine ? 0 : before_a_line(to) % kHalfLine / E;
     Index second = 0;
@@ -93,7 +96,7 @@ void half_squares_to_planes(const tp_box* box, Byte* target, const Byte* source,
       second ^= K * step;
       TP_UNROLL for (int c = 0; c < K; ++c, to += step) {
         keep_running(to);
-        if (Fetch) prefetch_lightly(to + second + ahead, 1), prefetch_lightly(from + kAhead + c * kCacheLine, 1);
+        if (Fetch) fetch(to + second + ahead), fetch(from + kAhead + c * kCacheLine);
         const Bytes planes = permute_eights(woven[0][c / 2], woven[1][c / 2], Bytes::load(kOrder[c % 2]));
         planes.half(0).store(to), planes.half(1).store(to + K * step);
       }

@@ -3,6 +3,7 @@
 // that only this table has after asking whether it gives a kernel.
 #pragma once
 
+#include "bands.h"
 #include "colour.h"
 #include "convert_across.h"
 #include "convert_quads.h"
@@ -65,10 +66,12 @@ tp_kernel pick_wide_colour(const tp_box& box) {
 constexpr Named kKernels[] = {
     {"copy", pick_copying},
     {"copy_streaming", pick_copy_squares<true>},
-    {"transpose", first_of<pick_gather_planes<false>, pick_half_squares<false>, pick_whole_pixels<false>,
-                           pick_squares<false>, pick_wide_pixels_to_planes<false>>},
-    {"transpose_lines", for_long_rows<pick_gather_planes<true>, pick_squares<true>, pick_half_squares<true>,
-                                      pick_whole_pixels<true>, pick_wide_pixels_to_planes<true>>},
+    {"transpose", first_of<pick_gather_planes<false>, pick_crowded_bands, pick_half_squares<false>,
+                           pick_whole_pixels<false>, pick_squares<false>, pick_bands<false>,
+                           pick_wide_pixels_to_planes<false>>},
+    {"transpose_lines", for_long_rows<pick_gather_planes<true>, pick_bands<true>, pick_squares<true>,
+                                      pick_half_squares<true>, pick_whole_pixels<true>,
+                                      pick_wide_pixels_to_planes<true>>},
     {"interleave", pick_scatter_planes<false>},
     {"interleave_streaming", for_long_rows<pick_scatter_planes<true>>},
     {"deinterleave", pick_gather_planes<false>},

@@ -44,10 +44,19 @@ TP_INLINE void put_line(Bytes line, Byte* to) {
   else line.store(to);
 }
 
-// Into the second cache only, which hides memory's delay and costs little if the lines are in the last cache.
-TP_INLINE void prefetch_lightly(const Byte* from, Index bytes) {
-  for (Index line = 0; line < bytes; line += kCacheLine) __builtin_prefetch(from + line, 0, 2);
-}
+// Zen 5 fetches into the first cache, where it can wait for many more lines than others. Those fetch into the second,
+// which hides memory's delay and costs little if the lines are in the last cache.
+struct Prefetcher {
+  const bool to_first_cache = is_zen5_or_later();
+
+  TP_INLINE void operator()(const Byte* from, Index bytes = 1) const {
+    if (to_first_cache) return prefetch(from, bytes);
+    for (Index line = 0; line < bytes; line += kCacheLine) __builtin_prefetch(from + line, 0, 2);
+  }
+};
+
+// Whether the hardware fails to follow masked loads. From memory they then take up to four times as long.
+TP_INLINE bool masks_hide_streams() { return is_zen5_or_later(); }
 
 // How far ahead to fetch. In short planes, that is the same place in the `next` ones.
 TP_INLINE Index ahead_in_plane(Index bytes, Index next) { return bytes < kLongPlane && next ? next : kAheadInPlane; }

@@ -50,9 +50,11 @@ struct LookUp {
       const Byte first = Byte(c * channels.source - footprint.low), step = Byte(pixels.source);
       places[c] = tabulate([=](Byte i) TP_INLINE_LAMBDA { return first + before_zips(i, kLane / Width) * step; });
     }
+    const bool fetches = masks_hide_streams();
     Leg(box.outer).each(target, source + footprint.low, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
       along_row(pixels, Bytes::kSize, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
         Bytes loaded[K], woven[Width];
+        if (fetches) prefetch(from + kAhead, K * Bytes::kSize);
         mask.load(loaded, from);
         TP_UNROLL for (int plane = 0; plane < Planes; ++plane, to += channels.target) {
           if (plane && plane >= channels.times) return;

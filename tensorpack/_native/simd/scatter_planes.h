@@ -51,6 +51,7 @@ void scatter_planes(const tp_box* box, Byte* target, const Byte* source, const B
   const bool ragged = pixels.times * pixels.target % kCacheLine;
   const bool stream = Huge && pixels.times * E >= (ragged ? kVeryLongPlane : kLongPlane);
   const Way way;
+  const Prefetcher fetch;
   Leg(box->outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
     const StreamedBlocks streamed(stream, to, pixels.times * pixels.target, size);
     const auto run = [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
@@ -58,7 +59,7 @@ void scatter_planes(const tp_box* box, Byte* target, const Byte* source, const B
       Bytes woven[Way::kStores];
       way(woven, [&](int plane) TP_INLINE_LAMBDA {
         if (plane && TP_UNLIKELY(plane >= planes.times)) return Bytes::zero();
-        if (Huge) prefetch_lightly(from + kAhead, 1);
+        if (Huge) fetch(from + kAhead);
         const Bytes line = Short ? row.load(from) : Bytes::load(from);
         from += planes.source;
         keep_running(from);
@@ -68,7 +69,7 @@ void scatter_planes(const tp_box* box, Byte* target, const Byte* source, const B
         if (Short && (i + 1) * Bytes::kSize >= size) return last.store(to, woven[i]);
         if (streams) woven[i].stream(to);
         else woven[i].store(to);
-        if (Huge && !streams) prefetch_lightly(to + kAhead, 1);
+        if (Huge && !streams) fetch(to + kAhead);
       }
     };
     if (Short) run(to, from);

@@ -11,10 +11,11 @@ constexpr Index kWidePixel = 8 * kCacheLine;  // bytes; from here, wide_pixels.h
 
 template <bool Stream>
 struct PutLine {
-  TP_INLINE void operator()(Bytes line, Byte* to) const { put_line<Stream>(line, to); }
+  TP_INLINE void operator()(Bytes line, Byte* to, int) const { put_line<Stream>(line, to); }
 };
 
-// Zips transpose within the lanes, and moving whole lanes does the rest. `row(i)` is called in order.
+// Zips transpose within the lanes, and moving whole lanes does the rest. `row(i)` is called in order, and `put` gets
+// each column's line, its place and its number.
 template <int E, class Row, class Put>
 TP_INLINE void transpose_square(Byte* to, Index to_step, Row row, Put put) {
   constexpr int K = kLane / E;
@@ -24,7 +25,7 @@ TP_INLINE void transpose_square(Byte* to, Index to_step, Row row, Put put) {
   TP_UNROLL for (int i = 0; i < K; ++i, to += to_step) {
     keep_running(to);
     transpose_lanes(lines, [&](int group) TP_INLINE_LAMBDA { return woven[group][i]; });
-    TP_UNROLL for (int lane = 0; lane < Bytes::kLanes; ++lane) put(lines[lane], to + lane * K * to_step);
+    TP_UNROLL for (int lane = 0; lane < Bytes::kLanes; ++lane) put(lines[lane], to + lane * K * to_step, lane * K + i);
   }
 }
 
@@ -34,13 +35,14 @@ template <int E, bool Stream>
 void squares_to_planes(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
   constexpr Index kSide = Bytes::kSize / E;
   const tp_loop pixels = box->inner, channels = box->middle;
+  const Prefetcher fetch;
   Leg(box->outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
     const Index pixel_skew = channels.target % kCacheLine ? 0 : before_a_line(to) / E;
     const Index channel_skew = pixels.source % kCacheLine ? 0 : before_a_line(from) / E;
     in_blocks(channels, kSide, channel_skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
       in_blocks(pixels, kSide, pixel_skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
         const auto row = [&](int) TP_INLINE_LAMBDA {
-          prefetch_lightly(from + kSide * pixels.source, 1);
+          fetch(from + kSide * pixels.source);
           return load_and_step(from, pixels.source);
         };
         transpose_square<E>(to, channels.target, row, PutLine<Stream>());
@@ -62,12 +64,13 @@ TP_NOINLINE void band_to_pixels(const tp_box& box, Index count, Index first, Byt
     planes[i] = channel < channels.times ? channel * channels.source + wraps * E : kPadding;
   }
   const Index skew = channels.source % kCacheLine ? 0 : before_a_line(from) / E;
+  const Prefetcher fetch;
   in_blocks(pixels, kSide, skew, to + first * E, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
     const Index* plane = planes;
     keep_running(plane);  // or all of them would compete for the registers
     const auto row = [&](int c) TP_INLINE_LAMBDA {
       if (TP_UNLIKELY(plane[c] == kPadding)) return Bytes::zero();
-      if (Stream) prefetch_lightly(from + plane[c] + kAheadInPlane, 1);
+      if (Stream) fetch(from + plane[c] + kAheadInPlane);
       return Bytes::load(from + plane[c]);
     };
     transpose_square<E>(to, pixels.target, row, PutLine<Stream>());

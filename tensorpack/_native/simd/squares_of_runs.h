@@ -20,12 +20,13 @@ void copy_squares(const tp_box* box, Byte* target, const Byte* source, const Byt
   constexpr int kSide = Bytes::kSize / Size, kRows = Lines * kSide;
   const RowsAndColumns loops(*box);
   const tp_loop rows = loops.rows, columns = loops.columns;
+  const Prefetcher fetch;
   in_blocks(rows, kRows, before_a_line(target) / Size, target, source, [&](Byte* to, const Byte* from) {
     in_blocks(columns, kSide, 0, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
       OneLane woven[Lines][kSide];
       TP_UNROLL for (int line = 0; line < Lines; ++line) {
         weave<Size>(woven[line], [&](int) TP_INLINE_LAMBDA {
-          if (Stream) prefetch_lightly(from + kRows * rows.source, 1);
+          if (Stream) fetch(from + kRows * rows.source);
           return OneLane{load_and_step(from, rows.source)};
         });
       }

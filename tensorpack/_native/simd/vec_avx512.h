@@ -40,6 +40,10 @@ TP_X86_BYTE_OPS(Bytes64, _mm512, si512)
 
 // Only this tier has what follows, up to `Bytes`.
 
+// Zen 5 shuffles whole vectors as fast as halves, and has trouble of its own with colliding stores and masked loads.
+// Older compilers cannot ask for it by name, but Zen 4 is AMD's only earlier family with AVX-512.
+TP_INLINE bool is_zen5_or_later() { return __builtin_cpu_is("amd") && !__builtin_cpu_is("amdfam19h"); }
+
 // The first bytes of a vector. The others are neither read nor written, and load as zero.
 struct Part {
   __mmask64 raw;

@@ -22,6 +22,7 @@ struct ToWholePixels {
     const bool stream = huge && pixels.times * E >= kLongPlane;
     // So many pixels keep the target aligned. Planes that compete need their own alignment more.
     const Index unit = Lanes % 4 == 0 || (!stream && collides(channels.source)) ? 1 : Lanes % 2 ? 4 : 2;
+    const Prefetcher fetch;
     Leg(box.outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
       // Streaming needs the target aligned. Then the source is, as far as whole units get it.
       const Index skew = (stream ? pixels_to_a_line(to, pixels.target) : 0) +
@@ -32,7 +33,7 @@ struct ToWholePixels {
         TP_UNROLL for (int lane = 0; lane < Lanes; ++lane) {
           weave<E>(woven[lane], [&](int i) TP_INLINE_LAMBDA {
             if (lane >= Lanes - kMostPaddedLanes && TP_UNLIKELY(lane * K + i >= channels.times)) return Bytes::zero();
-            prefetch_lightly(from + ahead, 1);
+            fetch(from + ahead);
             return load_and_step(from, channels.source);
           });
         }
@@ -42,7 +43,7 @@ struct ToWholePixels {
           transpose_lanes(lines, [&](int i) TP_INLINE_LAMBDA { return woven[(n + i) % Lanes][(n + i) / Lanes]; });
           if (TP_UNLIKELY(streams)) TP_UNROLL for (int i = 0; i < 4; ++i) lines[i].stream(to + i * kWidth * kLane);
           else TP_UNROLL for (int i = 0; i < 4; ++i) lines[i].store(to + i * kWidth * kLane);
-          if (TP_UNLIKELY(huge && !stream)) prefetch_lightly(next + n * kCacheLine, Bytes::kLanes * kCacheLine);
+          if (TP_UNLIKELY(huge && !stream)) fetch(next + n * kCacheLine, Bytes::kLanes * kCacheLine);
         }
       });
     });
@@ -59,6 +60,7 @@ struct FromWholePixels {
     const Index ahead = ahead_in_plane(pixels.times * E, box.outer.target);
     const bool stream = huge && pixels.times * E >= kLongPlane && channels.target % kCacheLine == 0;
     const Part last_line = Part::of(kCacheLine - (kWidth - channels.times) * E);
+    const Prefetcher fetch;
     Leg(box.outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
       const Index skew = channels.target % kCacheLine ? 0 : before_a_line(to) / E;
       const StreamedBlocks streamed(stream, to, pixels.times * E, kCacheLine);
@@ -80,9 +82,9 @@ struct FromWholePixels {
               put(i);
             }
           };
-          if (TP_UNLIKELY(huge)) prefetch_lightly(from + (2 * kWidth + lane * K) * kCacheLine, K * kCacheLine);
+          if (TP_UNLIKELY(huge)) fetch(from + (2 * kWidth + lane * K) * kCacheLine, K * kCacheLine);
           if (TP_UNLIKELY(streams)) each_plane([&](int i) TP_INLINE_LAMBDA { lines[i].stream(to); });
-          else each_plane([&](int i) TP_INLINE_LAMBDA { prefetch_lightly(to + ahead, 1), lines[i].store(to); });
+          else each_plane([&](int i) TP_INLINE_LAMBDA { fetch(to + ahead), lines[i].store(to); });
         }
       });
     });

@@ -38,15 +38,16 @@ void wide_pixels_to_planes(const tp_box* box, Byte* target, const Byte* source, 
   // With each line comes one of the source: from the next stretch, in order, or else from further along each pixel.
   const bool in_order = Band < kCacheLine || pixels.source <= 2 * kWidePixel;
   const Index pace = in_order ? pixels.source * kCacheLine / (bands * Band) : pixels.source;
+  const Prefetcher fetch;
   Leg(box->outer).each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
     for (Index first = 0, count; first < pixels.times; first += count) {
       const Index skew = in_step ? before_a_line(target + first * E) / E : 0;
       count = pixels.times - first < 2 * kStretch ? pixels.times - first : kStretch + skew;
       const Byte* next = source + (first + count) * pixels.source;
-      const auto put = [&](Bytes line, Byte* to) TP_INLINE_LAMBDA {
-        if (Huge || Band == kCacheLine) prefetch_lightly(next, 1), next += pace, keep_running(next);
+      const auto put = [&](Bytes line, Byte* to, int = 0) TP_INLINE_LAMBDA {
+        if (Huge || Band == kCacheLine) fetch(next), next += pace, keep_running(next);
         if (streams) put_line<true>(line, to);
-        else prefetch_lightly(to + band * channels.target, 1), line.store(to);
+        else fetch(to + band * channels.target), line.store(to);
       };
       const Byte* const from = source + first * pixels.source;
       const Index band_skew = pixels.source % Band ? 0 : before_a_line(from) % Band / E;
@@ -72,6 +73,7 @@ tp_kernel pick_wide_pixels_for(const tp_box& box) {
   const bool crowded = box.middle.target % kWidePixel == 0;
   const bool is_pack = magnitude(box.middle.target) <= pixel && pixel > 4 * data;
   if (is_pack && (Huge || !crowded || !collides(pixel))) return nullptr;
+  if (Huge && E < 4 && data >= kWidePixel && plane >= kLongPlane && is_zen5_or_later()) return nullptr;  // scratch wins
   if (pixel % kCacheLine == 0 && data >= kWidePixel) {
     const bool pays = Huge || E == 1 || !collides(pixel) || plane >= kVeryLongPlane || crowded;
     return pays ? wide_pixels_to_planes<E, kCacheLine, Huge> : nullptr;
