@@ -6,6 +6,8 @@
 
 namespace {
 
+constexpr Index kVeryLongRun = 16 << 10;
+
 // Zeros go first and may reach back over the run: 24 bytes behind a run of 40 take one store of 32.
 TP_INLINE Index zeroed_bytes(Index run, Index padding) {
   Index rounded = 1;
@@ -37,6 +39,18 @@ void copy_short_runs(const tp_box* box, Byte* target, const Byte* source, const 
       copy_fixed<Unit>(to, from);
       if constexpr (!Exact) copy_fixed<Unit>(to + second, from + second);
     }
+  });
+}
+
+// These touch nothing outside the runs and their padding, and suit any box.
+tp_kernel pick_exact_runs(const tp_box& box) {
+  return with_unit_for(box.element, [&](auto run) -> tp_kernel {
+    if constexpr (0 < run.value && run.value <= kLane) {
+      if (!box.padding && box.middle.times >= 16)
+        return box.element == run.value ? copy_short_runs<run.value, true> : copy_short_runs<run.value, false>;
+    }
+    return with_unit_for(zeroed_bytes(box.element, box.padding),
+                         [](auto zeros) -> tp_kernel { return copy_runs<decltype(run)::value, zeros.value>; });
   });
 }
 
@@ -92,44 +106,15 @@ TP_INLINE void fetching_ahead(Byte* to, const Byte* from, Index size, const tp_l
   });
 }
 
-// Whole lines go past the caches. Those at the ends of a run must be read first, so they are fetched in advance.
-TP_INLINE void past_the_caches(Byte* to, const Byte* from, Index size, const tp_loop& runs) {
-  const Index head = -uintptr_t(to) % kCacheLine, end = size - (size - head) % kCacheLine;
-  if ((uintptr_t(to) | runs.target | size) % kCacheLine)
-    prefetch(to + 4 * runs.target, 1), prefetch(to + 4 * runs.target + size - 1, 1);
-  memcpy(to, from, head);
-  for (Index at = head; at < end; at += kCacheLine) {
-    prefetch(from + at + kAhead / 2, 1);
-    TP_UNROLL for (int i = 0; i < kCacheLine; i += Bytes::kSize) Bytes::load(from + at + i).stream(to + at + i);
-  }
-  memcpy(to + end, from + end, size - end);
-}
-
-void stream_runs(const tp_box* box, Byte* target, const Byte* source, const Byte* limit, Byte*) {
-  copy_long_runs<past_the_caches>(box, target, source, limit, nullptr);
-  finish_streaming();
-}
-
 tp_kernel pick_copy(const tp_box& box) {
-  if (!box.padding && box.element >= 16 << 10) return copy_long_runs<one_stream>;
+  if (!box.padding && box.element >= kVeryLongRun) return copy_long_runs<one_stream>;
   if (!box.padding && box.element >= kLong && box.middle.source >= 2 * box.element)
     return copy_long_runs<fetching_ahead>;
   if (!box.padding && (box.outer.source == box.element || box.outer.target == box.element)) {
     if (box.element == 16) return copy_neighbours<16>;
     if (box.element == 32) return copy_neighbours<32>;
   }
-  return with_unit_for(box.element, [&](auto run) -> tp_kernel {
-    if constexpr (0 < run.value && run.value <= kLane) {
-      if (!box.padding && box.middle.times >= 16)
-        return box.element == run.value ? copy_short_runs<run.value, true> : copy_short_runs<run.value, false>;
-    }
-    return with_unit_for(zeroed_bytes(box.element, box.padding),
-                         [](auto zeros) -> tp_kernel { return copy_runs<decltype(run)::value, zeros.value>; });
-  });
-}
-
-tp_kernel pick_copy_streaming(const tp_box& box) {
-  return kCanStream && !box.padding && box.element >= 4 * kCacheLine ? stream_runs : pick_copy(box);
+  return pick_exact_runs(box);
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include "convert.h"
 #include "convert_pixels.h"
 #include "convert_planes.h"
-#include "copy.h"
+#include "copy_streaming.h"
 #include "deinterleave.h"
 #include "finder.h"
 #include "half_steps.h"

@@ -2,6 +2,7 @@
 // there past the caches in long runs. So memory takes one strip while the next is shuffled.
 #pragma once
 
+#include "copy_streaming.h"
 #include "transpose.h"
 
 namespace {
