@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .boxes import normalise, split
 from .kernels import move_steps, nest
 from .program import ONCE, Loop, Memory, Operand, Step
-from .routes import Scratch
+from .scratch import Scratch
 from .simplify import Space, simplify
 from .views import Axis, Digit, View, plain_axis, strided_view
 

@@ -9,6 +9,7 @@ _VECTOR = 2 * LANE
 _COLLIDING = SAME_SET // 2  # rows this far apart share two sets
 _WAYS = 8
 _MOST_PLANES = 32  # that memory serves at once
+_FEW_PLANES = 24  # that it serves as well while the target is being streamed in turns
 _SMALL_PLANE = 4096  # bytes; the kernel batches these, and then does not stream
 _BLOCK_CYCLES = {1: 36, 2: 14, 4: 6, 8: 3}  # to transpose a lane by a vector, by the size of an element
 _STAGE_BLOCK = 32  # elements that a stage's inner loop takes at once
@@ -105,3 +106,9 @@ def streams_well(step: Step) -> bool:
 
 def reads_in_order(step: Step) -> bool:
     return step.kernel != "transpose" or abs(step.loops[-1].source) <= 4 * LINE
+
+
+def reads_few_streams(step: Step) -> bool:
+    """Whether a huge move may read memory by itself, without a copy of its source in scratch."""
+    rows = step.loops[-1]
+    return reads_in_order(step) or (rows.times <= _FEW_PLANES and not _per_visit(rows.source, rows.times))

@@ -12,7 +12,8 @@ from . import tiles
 from .colour import C, Constants, H, Mix, N, Shape, Tile, W, channel, has_dense_rows, sliced
 from .planner import gap_sweeps, zero_gaps
 from .program import Memory, Program, Step, Sweep
-from .routes import Scratch, best_route, route_steps
+from .routes import best_steps
+from .scratch import Scratch
 from .simplify import Gap, Space, flatten_digits, simplify
 from .stages import Stage
 from .traffic import Traffic
@@ -83,7 +84,7 @@ def _carry(tile: Tile, stages: Sequence[Stage], shape: Shape, target: View, sour
     extra = len(target.axes) - len(shape)
     source, table = (view._replace(axes=view.axes + (plain_axis(view.itemsize),) * extra) for view in (source, table))
     space = simplify(Space(shape + (1,) * extra, (target, source, table)))
-    tile.steps += route_steps(best_route(stages, space), stages, space, tile.scratch)
+    tile.steps += best_steps(stages, space, tile.scratch)
 
 
 def _takes_planes(target: View) -> bool:

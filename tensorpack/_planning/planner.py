@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from . import tiles
 from .boxes import Box, split
-from .costs import is_slow, reads_in_order
+from .costs import is_slow, reads_few_streams
 from .kernels import fill_step, padding_step
 from .program import Memory, Offered, Program, Step, Sweep, never
-from .routes import DIRECT, Scratch, best_route, bulk_steps, route_steps
+from .routes import DIRECT, best_steps, bulk_steps, route_steps
+from .scratch import Scratch
 from .simplify import Gap, Space, absorb_gaps, simplify
 from .stages import Stage
 from .traffic import Traffic
@@ -48,14 +49,14 @@ def _direct(space: Space, stages: Sequence[Stage], scratch: Scratch, tile_bytes:
 
 
 def _routed(space: Space, stages: Sequence[Stage], scratch: Scratch, tile: tuple[int, ...]) -> Sweep:
-    return tiles.sweep(space, tile, lambda one: route_steps(best_route(stages, one), stages, one, scratch.emptied()))
+    return tiles.sweep(space, tile, lambda one: best_steps(stages, one, scratch.emptied()))
 
 
 def _moved(space: Space, scratch: Scratch, traffic: Traffic) -> Sweep:
     itemsize = space.views[0].itemsize
     moves = _direct(space, (), scratch, LONE_TILE_BYTES)
     if traffic.needs_detour(moves.variants[0]):
-        gather = not all(map(reads_in_order, moves.variants[0]))
+        gather = not all(map(reads_few_streams, moves.variants[0]))
         usual = tiles.choose_tile(space, BULK_TILE_BYTES // itemsize)
         tile = max(usual, tiles.choose_tile(space, 4 * BULK_TILE_BYTES // itemsize, BULK_RUN_BYTES), key=math.prod)
         return tiles.sweep(space, tile, lambda one: bulk_steps(one, scratch.emptied(), gather))

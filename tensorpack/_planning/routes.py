@@ -5,62 +5,21 @@ The route with the least estimated time wins, which shuffles on the narrower typ
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from .costs import cycles
+from .costs import cycles, reads_in_order
 from .kernels import LANE, LINE, move_steps
+from .pixel_rows import from_pixel_rows, to_pixel_rows
 from .program import Memory, Operand, Step
+from .scratch import Scratch, spread
 from .simplify import Space
 from .stages import Stage, stage_steps
-from .views import Axis, Digit, View
+from .views import Axis, Digit
 
-_SLACK = 64  # behind each scratch tile, so that kernels may load whole vectors
-_CROWDED = 512  # rows this far apart use few sets of the first cache, so they get a line between them
 _MOST_PADDED_BYTES = 1 << 20
 _LEAST_STRIP_BYTES, _MOST_STRIP_BYTES = 8 << 10, 48 << 10  # to pay for a call, and to stay near the first cache
-
-
-class Scratch:
-    """Hands out the scratch buffer, and remembers the most that any tile needed."""
-
-    def __init__(self) -> None:
-        self.used = self.most = 0
-
-    def emptied(self) -> "Scratch":
-        """For the next tile."""
-        self.used = 0
-        return self
-
-    def take(self, size: int) -> int:
-        """The offset of `size` fresh bytes."""
-        offset = self.used
-        self.used += size + -size % _SLACK + _SLACK
-        self.most = max(self.most, self.used)
-        return offset
-
-    def dense(self, shape: Sequence[int], like: Sequence[Axis], itemsize: int) -> View:
-        """A dense tile with its elements in the order that `like` has them."""
-        levels = []
-        for position, (axis, extent) in enumerate(zip(like, shape, strict=True)):
-            keeps_blocks = axis.step == 1 and axis.start % axis.digits[0].block == 0
-            digits = axis.digits if keeps_blocks else (Digit(1, axis.digits[-1].stride * axis.step),)
-            above = extent
-            for block, stride in digits:
-                levels.append((abs(stride) or math.inf, position, block, -(-above // block), stride < 0))
-                above = min(above, block)
-
-        offset, size = 0, itemsize
-        placed: list[list[Digit]] = [[] for _ in shape]
-        for _, position, block, count, backwards in sorted(levels):
-            if size % _CROWDED == 0 and count > 8:
-                size += _SLACK
-            placed[position].append(Digit(block, -size if backwards else size))
-            offset += (count - 1) * size if backwards else 0
-            size *= count
-        offset += self.take(size)
-        axes = tuple(Axis(tuple(sorted(digits, reverse=True))) for digits in placed)
-        return View(Memory.SCRATCH, offset, itemsize, axes, self.used)
 
 
 class Route(NamedTuple):
@@ -70,6 +29,7 @@ class Route(NamedTuple):
 
 
 DIRECT = Route(0, False, False)
+_Way = Callable[[Space, Scratch], list[Step]]  # gives no steps for a tile that it does not suit
 
 
 def _order(space: Space, order: int) -> Sequence[Axis]:
@@ -108,7 +68,7 @@ def _relayed(step: Step, scratch: Scratch) -> Step | None:
         return None
     least = 2 * LANE // step.element
     at_once = least * max(_LEAST_STRIP_BYTES // (least * width), 1)
-    apart = width + _SLACK * (width % _CROWDED == 0)
+    apart = spread(width)
     if 2 * at_once > columns.times or at_once * apart > _MOST_STRIP_BYTES:
         return None
     buffer = Operand(Memory.SCRATCH, scratch.take(at_once * apart))
@@ -124,7 +84,9 @@ def bulk_steps(space: Space, scratch: Scratch, gather: bool) -> list[Step]:
         gathered = scratch.dense(space.shape, source.axes, source.itemsize)
         steps += move_steps(space.shape, gathered, source)
         source = gathered
-        relayed = [_relayed(step, scratch) for step in move_steps(space.shape, target, source)]
+    moves = move_steps(space.shape, target, source)
+    if gather or not all(map(reads_in_order, moves)):
+        relayed = [_relayed(step, scratch) for step in moves]
         if all(relayed):
             return [*steps, *filter(None, relayed)]
     # Padding joins the runs up, if there is room for it.
@@ -155,9 +117,14 @@ def _candidates(stages: Sequence[Stage], space: Space) -> Iterator[Route]:
         yield Route(order, may_gather, may_scatter)
 
 
-def best_route(stages: Sequence[Stage], space: Space) -> Route:
-    def estimate(route: Route) -> float:
-        # Steps that take turns wait for memory in turn, too.
-        return sum(map(cycles, route_steps(route, stages, space, Scratch()))) * (1 if route is DIRECT else 1.25)
+def best_steps(stages: Sequence[Stage], space: Space, scratch: Scratch) -> list[Step]:
+    """Those of the route with the least estimated time."""
+    direct, *detours = (partial(route_steps, route, stages) for route in dict.fromkeys(_candidates(stages, space)))
 
-    return min(dict.fromkeys(_candidates(stages, space)), key=estimate)
+    def estimate(way: _Way) -> float:
+        steps = way(space, Scratch())
+        # Steps that take turns wait for memory in turn, too.
+        return sum(map(cycles, steps)) * (1 if way is direct else 1.25) if steps else math.inf
+
+    ways: list[_Way] = [direct, *detours, *(() if stages else (from_pixel_rows, to_pixel_rows))]
+    return min(ways, key=estimate)(space, scratch)

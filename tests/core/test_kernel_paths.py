@@ -194,6 +194,15 @@ def test_streaming_strip_by_strip(name, dtype, channels, rng):
 
 
 @pytest.mark.usefixtures("streaming_through_scratch")
+@pytest.mark.parametrize(("dtype", "channels"), [("uint8", 17), ("float16", 23), ("float32", 20)])
+def test_few_planes_are_streamed_without_a_copy_of_the_source(dtype, channels, rng):
+    x = random_bits(rng, (channels, 37, 61), dtype)
+    plan = tp.plan(x, "hwc", strict=False)
+    assert " copy [" not in plan.explain()
+    check_at_every_alignment(plan, x, vendor_pack(x, "HWC"), "transpose_relayed")
+
+
+@pytest.mark.usefixtures("streaming_through_scratch")
 @pytest.mark.parametrize(
     ("name", "dtype", "channels"), [("HWC", "int8", 300), ("HWC8", "float16", 67), ("HWC", "float32", 35)]
 )
@@ -211,6 +220,14 @@ def test_streaming_out_of_scratch(name, dtype, channels, rng, monkeypatch):
 def test_streaming_a_plain_copy(size, rng):
     x = random_bits(rng, (1, 1, size), "int8")
     check_at_every_alignment(tp.plan(x, "linear"), x, x, "copy_streaming")
+
+
+@pytest.mark.usefixtures("streaming")
+@pytest.mark.parametrize("width", [1, 7, 31, 32, 33, 63, 65, 96, 200])
+def test_streaming_padded_rows(width, rng):
+    wider = random_bits(rng, (3, 20, width + 5), "int8")
+    for x in (wider[..., :width].copy(), wider[..., :width], wider[:, ::-1, :width], wider[::-1, :17, :width]):
+        check_at_every_alignment(tp.plan(x, "dla_linear"), x, vendor_pack(x, "DLA_LINEAR"), "copy_streaming")
 
 
 @pytest.mark.usefixtures("streaming")
