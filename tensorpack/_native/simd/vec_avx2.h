@@ -10,6 +10,9 @@
 
 namespace {
 
+// The compiler would mix up the streamed parts of several lines. Intel's cores then take twice as long.
+TP_INLINE void keep_order() { __asm__ volatile("" : : "i"(0)); }
+
 struct Bytes16 {
   static constexpr int kLanes = 1, kSize = 16;
   using Half = Bytes16;
@@ -37,7 +40,7 @@ struct Bytes16 {
   TP_INLINE void store_widened(void* to) const { _mm256_storeu_ps((float*)to, _mm256_cvtph_ps(raw)); }
   TP_INLINE void store(void* to) const { _mm_storeu_si128((__m128i*)to, raw); }
   // Past the caches; `to` is aligned to the vector. Call finish_streaming() before another thread reads it.
-  TP_INLINE void stream(void* to) const { _mm_stream_si128((__m128i*)to, raw); }
+  TP_INLINE void stream(void* to) const { _mm_stream_si128((__m128i*)to, raw), keep_order(); }
   // Stores lane 0 of all K vectors, then lane 1 of all, and so on, without gaps.
   template <int K>
   static TP_INLINE void store_by_lane(Byte* to, const Bytes16 (&v)[K]) {
@@ -70,7 +73,7 @@ struct Bytes32 {
   TP_INLINE Bytes16 lane(int i) const { return {i ? _mm256_extracti128_si256(raw, 1) : _mm256_castsi256_si128(raw)}; }
   static TP_INLINE Bytes32 repeat_lane(const void* from) { return {_mm256_broadcastsi128_si256(Half::load(from).raw)}; }
   TP_INLINE void store(void* to) const { _mm256_storeu_si256((__m256i*)to, raw); }
-  TP_INLINE void stream(void* to) const { _mm256_stream_si256((__m256i*)to, raw); }
+  TP_INLINE void stream(void* to) const { _mm256_stream_si256((__m256i*)to, raw), keep_order(); }
   template <int K>
   static TP_INLINE void store_by_lane(Byte* to, const Bytes32 (&v)[K]) {
     TP_UNROLL for (int i = 0; i < K; ++i) {
