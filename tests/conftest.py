@@ -89,6 +89,13 @@ def either_way(request, tier, monkeypatch):
     return request.param
 
 
+@pytest.fixture(params=["small", "large", "huge"])
+def any_size(request, tier, monkeypatch):
+    """Runs the test on each tier three times, as if its tensors had each size that has kernels of its own."""
+    if request.param != "small":
+        monkeypatch.setattr(traffic, "FETCHING_FROM" if request.param == "large" else "STREAMING_FROM", 0)
+
+
 @pytest.fixture
 def rng(request):
     """Seeded by the test's name, so that a test draws the same cases whichever others run."""

@@ -1,4 +1,4 @@
-"""Which steps take the form of their kernel that suits memory: those of a call that would not fit the caches."""
+"""Which form of its kernel a step takes, by whether its call fits the near caches, the last one, or none."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -6,7 +6,8 @@ from typing import NamedTuple
 from .costs import streams_well
 from .program import Memory, Offered, Step, Sweep, never
 
-STREAMING_FROM = 16 << 20  # bytes read and written
+FETCHING_FROM, STREAMING_FROM = 1 << 20, 16 << 20  # bytes read and written
+_MAY_FETCH = ("transpose", "interleave", "deinterleave")
 _CAN_STREAM = ("copy", "transpose", "deinterleave", "convert", "convert_pixels")  # on every tier
 _MAY_STREAM = ("interleave", "cast_planes", "quantize_pixels", "dequantize_planes")
 
@@ -22,11 +23,21 @@ class Traffic(NamedTuple):
         own = step._replace(kernel="transpose_lines" if step.kernel == "transpose" else f"{step.kernel}_streaming")
         return own if self.offered(own) else None
 
-    def _final_form(self, step: Step) -> Step:
-        if self.cost < STREAMING_FROM or step.operands[0].memory is not Memory.TARGET:
+    def _cached_form(self, step: Step) -> Step:
+        if self.cost < FETCHING_FROM or step.kernel not in _MAY_FETCH:
             return step
-        usual = step._replace(kernel=f"{step.kernel}_streaming") if step.kernel in _CAN_STREAM else step
-        return self._own_form(step) or usual
+        fetching = step._replace(kernel=f"{step.kernel}_fetching")
+        return fetching if self.offered(fetching) else step
+
+    def _final_form(self, step: Step) -> Step:
+        if step.operands[0].memory is not Memory.TARGET:
+            return step
+        if self.cost >= STREAMING_FROM:
+            if own := self._own_form(step):
+                return own
+            if step.kernel in _CAN_STREAM:
+                return step._replace(kernel=f"{step.kernel}_streaming")
+        return self._cached_form(step)
 
     def can_run(self, step: Step) -> bool:
         return self.offered(self._final_form(step))

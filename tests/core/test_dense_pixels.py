@@ -29,7 +29,7 @@ def check_both_ways(planes, width, places=PLACES):
             out.assert_nothing_else_written()
 
 
-@pytest.mark.usefixtures("either_way", "simd_tier")
+@pytest.mark.usefixtures("any_size", "simd_tier")
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("pixel_bytes", [32, 48, 64, 80, 96, 112, 128, 272])
 def test_pixels_of_whole_lanes(dtype, pixel_bytes, rng):
@@ -40,7 +40,7 @@ def test_pixels_of_whole_lanes(dtype, pixel_bytes, rng):
             check_both_ways(random_bits(rng, shape, dtype), pixel_bytes // itemsize)
 
 
-@pytest.mark.usefixtures("either_way", "simd_tier")
+@pytest.mark.usefixtures("any_size", "simd_tier")
 @pytest.mark.parametrize(
     ("dtype", "width"),
     [(dtype, width) for dtype in TYPES for width in (2, 3, 4, 8, 16) if width * np.dtype(dtype).itemsize <= 16],
@@ -52,7 +52,7 @@ def test_pixels_within_a_lane(dtype, width, rng):
             check_both_ways(random_bits(rng, (2, channels, 1, plane_bytes // itemsize), dtype), width)
 
 
-@pytest.mark.usefixtures("either_way", "simd_tier")
+@pytest.mark.usefixtures("any_size", "simd_tier")
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("pixel_bytes", [32, 64, 80])
 def test_competing_planes(dtype, pixel_bytes, rng):

@@ -12,6 +12,7 @@ from support.layouts import vendor_pack
 from support.samples import random_bits
 from tensorpack import _job
 from tensorpack._planning import planner, routes, traffic
+from tensorpack._planning.program import ONCE, Memory, Operand, Step
 
 ONE_OF_EACH_SIZE = ("int8", "float16", "float32", "int64")
 LINE = 64
@@ -55,8 +56,25 @@ def test_only_huge_tensors_are_streamed():
     def explained(batch):
         return tp.plan(tp.Layout("linear", (batch, 64, 128, 128), "int8"), "chw32").explain()
 
-    assert " transpose [" in explained(7)
+    assert re.search(r" transpose(_fetching)? \[", explained(7))
     assert re.search("transpose_(streaming|lines)", explained(8))
+
+
+@pytest.mark.parametrize(
+    ("kernel", "mib", "offers", "expected"),
+    [
+        ("interleave", 0.9, ["interleave_fetching"], "interleave"),
+        ("interleave", 1, ["interleave_fetching"], "interleave_fetching"),
+        ("interleave", 1, [], "interleave"),
+        ("interleave", 16, ["interleave_fetching"], "interleave_fetching"),
+        ("interleave", 16, ["interleave_fetching", "interleave_streaming"], "interleave_streaming"),
+        ("transpose", 16, ["transpose_fetching"], "transpose_streaming"),
+    ],
+)
+def test_a_step_takes_the_form_that_suits_the_size_if_the_tier_has_it(kernel, mib, offers, expected):
+    step = Step(kernel, (Operand(Memory.TARGET, 0), Operand(Memory.SOURCE, 0)), (ONCE,) * 3)
+    (sweep,) = traffic.Traffic(int(mib * 2**20), lambda step: step.kernel in offers).streamed([planner.single([step])])
+    assert sweep.variants[0][0].kernel == expected
 
 
 @pytest.mark.usefixtures("streaming_directly")

@@ -380,9 +380,10 @@ def native_calls(random):
     rng = np.random.default_rng(random.getrandbits(64))
     with np.errstate(all="ignore"):
         call = choose(rng, KINDS)(rng)
-    streaming_from = 0 if sometimes(rng) else traffic.STREAMING_FROM  # or only huge targets would reach those kernels
+    # Or only large targets would reach the kernels for them.
+    sizes = {limit: 0 if sometimes(rng) else getattr(traffic, limit) for limit in ("FETCHING_FROM", "STREAMING_FROM")}
     name = choose(rng, dispatch.supported_tiers()) if sometimes(rng) else tp.isa()
-    with tier(name), mock.patch.object(traffic, "STREAMING_FROM", streaming_from):
+    with tier(name), mock.patch.multiple(traffic, **sizes):
         check_sound(rng, call)
         if sometimes(rng):
             check_damaged(rng, call)

@@ -74,6 +74,7 @@ inline void stream(void* to, simde__m512i value) {
 // Some kernels are for one generation only, so the environment says which this is.
 inline bool cpu_is(const char* name) {
   static const char* const generation = getenv("TENSORPACK_EMULATED_CPU");
+  if (generation && !strcmp(generation, "intel")) return !strcmp(name, "intel");
   const bool is_zen5 = generation && !strcmp(generation, "zen5");
   return !strcmp(name, "amd") || (!strcmp(name, "amdfam19h") && !is_zen5);
 }

@@ -57,6 +57,15 @@ TP_INLINE void keep_running(T*& pointer) {
   __asm__("" : "+r"(pointer));
 }
 
+// Intel's cores are slow to get lines from their last cache, above all for stores, unless they are asked early.
+TP_INLINE bool is_intel() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("intel");
+#else
+  return false;
+#endif
+}
+
 // Loads that hop between lanes hide a sequential stream from the hardware prefetcher. A hint never faults.
 constexpr Index kAhead = 2048;
 

@@ -13,7 +13,7 @@ void convert_masked(const Runs& runs, Byte* to, const Byte* from, const Byte* va
   const BlockMask<From::kSize> read(runs.count * From::kSize);
   const BlockMask<To::kSize> written(runs.count * To::kSize);
   Uniform uniform = {values, loop.second, table.row_bytes};
-  const bool fetches = masks_hide_streams();
+  const bool fetches = masks_hide_streams() || is_intel();
   for (Index left = loop.times; left; --left, to += loop.target, from += loop.source) {
     Bytes in[From::kSize], out[To::kSize];
     if (fetches) prefetch(from + kAhead, From::kSize * Bytes::kSize), prefetch(to + kAhead, To::kSize * Bytes::kSize);

@@ -48,10 +48,13 @@ TP_INLINE Fetch fetch_source(const Plane& plane, const BlockShape& block, Index 
   return {};
 }
 
-// A group that gives one line to each of many target rows fetches their lines for the group after the next.
 TP_INLINE Fetch fetch_target(const Plane& plane, const BlockShape& block, Index rows, Index group) {
+  if (block.streams || plane.copies > 1) return {};
+  const bool one_long_stream = plane.to_step == block.rows * block.element && plane.columns * plane.to_step >= 64 << 10;
+  if (one_long_stream && is_intel()) return {kAhead / 2, kCacheLine, 0, PTRDIFF_MAX};
+  // A group that gives one line to each of many target rows fetches their lines for the group after the next.
   const bool scatters = group * block.element == kCacheLine && rows > group && plane.columns > 2 * kMostStreams;
-  if (block.streams || plane.copies > 1 || !scatters || collides(plane.to_step)) return {};
+  if (!scatters || collides(plane.to_step)) return {};
   return {2 * kCacheLine, plane.to_step, 0, PTRDIFF_MAX};
 }
 

@@ -74,16 +74,17 @@ struct PermuteAndZip {
   }
 };
 
-template <class Way, bool Huge>
+template <class Way, Size S>
 void gather_planes(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
+  constexpr bool kFetches = S != Size::kSmall, kHuge = S == Size::kHuge;
   const tp_loop planes = box->middle, pixels = box->inner;
   const Index block = lesser<Index>(pixels.times, Bytes::kSize >> __builtin_ctz(box->element));
   const Footprint footprint(planes, pixels.source, block, box->element);
   const Way way(*box, footprint);
   const Part row = Part::of(block * box->element);
   const Index run = pixels.times * box->element, next = greater<Index>(box->outer.target, 1);
-  const bool stream = Huge && run >= kVeryLongPlane && planes.target % kCacheLine == 0;
-  const bool fetches = Huge || masks_hide_streams();
+  const bool stream = kHuge && run >= kVeryLongPlane && planes.target % kCacheLine == 0;
+  const bool fetches = kFetches || masks_hide_streams();
   const Index ahead = run < kVeryLongPlane ? (kAhead / next + 1) * next : 2 * kAheadInPlane;
   const Prefetcher fetch;
   Leg(box->outer).each(target, source + footprint.low, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
@@ -94,32 +95,32 @@ void gather_planes(const tp_box* box, Byte* target, const Byte* source, const By
       way(from, planes.times, [&](Bytes line) TP_INLINE_LAMBDA {
         if (streams) line.stream(to);
         else row.store(to, line);
-        if (Huge && !stream) fetch(to + ahead);
+        if (kFetches && !stream) fetch(to + ahead);
         to += planes.target;
         keep_running(to);
       });
     });
   });
-  if (Huge) finish_streaming();
+  if (kHuge) finish_streaming();
 }
 
-template <bool Huge>
+template <Size S>
 tp_kernel pick_gather_planes(const tp_box& box) {
   const Index planes = box.middle.times, step = box.inner.source, run = box.inner.times * box.element;
   const Index pixel = greater(Footprint(box.middle, 0, 1, box.element).size, planes * box.element);
   if (box.padding || step < pixel || run <= Bytes::kSize / 2) return nullptr;
   if (step > kLane && step != 2 * kLane && step > 4 * box.element) return nullptr;  // AVX2 loads less of wide pixels
-  if (Huge && step > kLane && run < kVeryLongPlane) return nullptr;
+  if (S == Size::kHuge && step > kLane && run < kVeryLongPlane) return nullptr;
   const Index loads = (step + box.element - 1) / box.element;
   if (loads <= 4)
-    return with_at_least<2, 3, 4>(loads,
-                                  [](auto k) -> tp_kernel { return gather_planes<PermuteEach<k.value>, Huge>; });
+    return with_at_least<2, 3, 4>(loads, [](auto k) -> tp_kernel { return gather_planes<PermuteEach<k.value>, S>; });
   if (planes <= 4)
     return with_at_least<8, 16, 32>(
-        loads, [](auto k) -> tp_kernel { return gather_planes<PermuteAndZip<k.value, 4>, Huge>; });
+        loads, [](auto k) -> tp_kernel { return gather_planes<PermuteAndZip<k.value, 4>, S>; });
   if (step > kLane || rotates(planes) || (run > Bytes::kSize && !fills_vectors(run))) return nullptr;
-  if (loads <= 8) return gather_planes<PermuteAndZip<8, 8>, Huge>;
-  return Huge || collides(box.middle.target) ? nullptr : gather_planes<PermuteAndZip<16, 16>, false>;
+  if (loads <= 8) return gather_planes<PermuteAndZip<8, 8>, S>;
+  if (S == Size::kHuge || collides(box.middle.target)) return nullptr;
+  return gather_planes<PermuteAndZip<16, 16>, Size::kSmall>;
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 
 namespace {
 
+enum class Fetched { kNothing, kSource, kBothSides };
+
 // Planes (the inner loop) to `Width` bytes of each pixel (the middle loop). Channels from `planes` on are padding.
 template <int E, int Width, bool Padded>
 struct HalfSquare {
@@ -18,7 +20,7 @@ struct HalfSquare {
     static constexpr int64_t kOnePixel[2][8] = {{0, 1, 8, 9, 4, 5, 12, 13}, {2, 3, 10, 11, 6, 7, 14, 15}};
     return Bytes::load(Width == kHalfLine ? kPairsOfPixels[half] : kOnePixel[half]);
   }
-  template <bool Fetch>
+  template <Fetched F>
   static TP_INLINE void run(Byte* to, Index pixel, const Byte* from, Index step, Index planes, Index ahead,
                             Prefetcher fetch) {
     const Index apart = 2 * K * step;
@@ -30,7 +32,7 @@ struct HalfSquare {
           return TP_UNLIKELY(is_padding) ? Bytes::Half::zero() : Bytes::Half::load(from + second * apart);
         };
         const Bytes loaded = Bytes::join(half(0), half(1));
-        if (Fetch) fetch(from + ahead);
+        if (F != Fetched::kNothing) fetch(from + ahead);
         from += step;
         keep_running(from);
         return loaded;
@@ -38,12 +40,13 @@ struct HalfSquare {
     }
     TP_UNROLL for (int i = 0; i < 2 * K; ++i, to += Width == kHalfLine ? kCacheLine : pixel) {
       keep_running(to);
+      if (F == Fetched::kBothSides) fetch(to + kHalfLine / E * 2 * pixel);
       permute_eights(woven[0][i % K], woven[1][i % K], order(i / K)).store(to);
     }
   }
 };
 
-template <class Block, int E, bool Fetch>
+template <class Block, int E, Fetched F>
 TP_NOINLINE void band_of_half_squares(const tp_box& box, const tp_loop& outer, Index first, Byte* target,
                                       const Byte* source) {
   const tp_loop pixels = box.middle;
@@ -55,20 +58,20 @@ TP_NOINLINE void band_of_half_squares(const tp_box& box, const tp_loop& outer, I
     Index second = 0;  // the two planes of a vector take turns to be fetched
     in_blocks(pixels, kHalfLine / E, skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
       second ^= Block::kChannels / 2 * step;
-      Block::template run<Fetch>(to, pixels.target, from, step, planes, second + ahead, fetch);
+      Block::template run<F>(to, pixels.target, from, step, planes, second + ahead, fetch);
     });
   });
 }
 
-template <int E, int Width, bool Fetch>
+template <int E, int Width, Fetched F>
 void half_squares_to_pixels(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
   const Index width = box->middle.target / E;
   const tp_loop alike = width * E == Width ? box->outer : tp_loop{1};
   for (Index o = 0; o < box->outer.times; o += alike.times) {
     for (Index first = 0; first < width; first += Width / E) {
       const auto band = first + Width / E > box->inner.times
-                            ? band_of_half_squares<HalfSquare<E, Width, true>, E, Fetch>
-                            : band_of_half_squares<HalfSquare<E, Width, false>, E, Fetch>;
+                            ? band_of_half_squares<HalfSquare<E, Width, true>, E, F>
+                            : band_of_half_squares<HalfSquare<E, Width, false>, E, F>;
       band(*box, alike, first, target + o * box->outer.target, source + o * box->outer.source);
     }
   }
@@ -106,28 +109,33 @@ void half_squares_to_planes(const tp_box* box, Byte* target, const Byte* source,
 
 // Each line of a plane is visited twice, so the planes must not evict each other. They are fetched in advance where
 // they are more than the hardware follows, and from memory.
-template <int E, bool Huge>
+template <int E, Size S>
 tp_kernel pick_half_squares_for(const tp_box& box) {
+  constexpr bool kHuge = S == Size::kHuge;
   if (!makes_dense_pixels(box)) {
-    if (Huge && box.inner.times * E >= kCacheLine) return nullptr;  // whole lines are better
+    if (kHuge && box.inner.times * E >= kCacheLine) return nullptr;  // whole lines are better
     const bool fits = box.inner.source == kHalfLine && box.middle.times * E == kHalfLine && !box.padding;
     const bool pays = box.inner.times * E >= kHalfLine && rows_per_set(box.middle.times, box.middle.target) < kWays;
-    return fits && pays ? half_squares_to_planes<E, Huge> : nullptr;
+    return fits && pays ? half_squares_to_planes<E, S != Size::kSmall> : nullptr;
   }
   const Index pixel = box.middle.target, band = lesser<Index>(pixel, kCacheLine);
   if ((pixel != kHalfLine && pixel % kCacheLine) || box.middle.times * E < kHalfLine) return nullptr;
-  if (Huge && greater(box.middle.times * E, magnitude(box.inner.source)) >= kLongPlane) return nullptr;  // these stream
+  if (kHuge && greater(box.middle.times * E, magnitude(box.inner.source)) >= kLongPlane) return nullptr;  // these stream
   if (has_few_byte_planes(box)) return nullptr;
   if (box.padding >= band || rows_per_set(lesser(box.inner.times, band / E), box.inner.source) > kWays) return nullptr;
-  if (pixel == kHalfLine) return half_squares_to_pixels<E, kHalfLine, Huge || E == 1>;
-  if (pixel == kCacheLine) return half_squares_to_pixels<E, kCacheLine, Huge || E == 1>;
-  return half_squares_to_pixels<E, kCacheLine, true>;
+  return with_at_least<kHalfLine, kCacheLine>(band, [&](auto width) -> tp_kernel {
+    if (S != Size::kSmall && is_intel()) return half_squares_to_pixels<E, width.value, Fetched::kBothSides>;
+    if constexpr (S == Size::kSmall && E > 1) {
+      if (pixel == band) return half_squares_to_pixels<E, width.value, Fetched::kNothing>;
+    }
+    return half_squares_to_pixels<E, width.value, Fetched::kSource>;
+  });
 }
 
-template <bool Huge>
+template <Size S>
 tp_kernel pick_half_squares(const tp_box& box) {
   if (box.element > 4) return nullptr;
-  return with_at_least<1, 2, 4>(box.element, [&](auto size) { return pick_half_squares_for<size.value, Huge>(box); });
+  return with_at_least<1, 2, 4>(box.element, [&](auto size) { return pick_half_squares_for<size.value, S>(box); });
 }
 
 }  // namespace

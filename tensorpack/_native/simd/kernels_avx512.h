@@ -43,6 +43,19 @@ tp_kernel for_long_rows(const tp_box& box) {
   return has_short_rows(box) ? nullptr : first_of<Picks...>(box);
 }
 
+// AMD's cores get lines from the last cache in time by themselves.
+template <auto Pick>
+tp_kernel on_intel(const tp_box& box) {
+  return is_intel() ? Pick(box) : nullptr;
+}
+
+template <Size S>
+tp_kernel pick_cached_transpose(const tp_box& box) {
+  if (is_intel() && box.element > 1 && box.middle.target == kLinePair && makes_dense_pixels(box)) return nullptr;
+  return first_of<pick_gather_planes<S>, pick_crowded_bands, pick_half_squares<S>, pick_whole_pixels<S>,
+                  pick_squares<false>, pick_bands<false>, pick_wide_pixels_to_planes<false>>(box);
+}
+
 template <bool Stream>
 tp_kernel pick_runs(const tp_box& box) {
   if (const tp_kernel kernel = pick_look_up_runs<Stream>(box)) return kernel;
@@ -66,16 +79,17 @@ tp_kernel pick_wide_colour(const tp_box& box) {
 constexpr Named kKernels[] = {
     {"copy", pick_copying},
     {"copy_streaming", pick_copy_squares<true>},
-    {"transpose", first_of<pick_gather_planes<false>, pick_crowded_bands, pick_half_squares<false>,
-                           pick_whole_pixels<false>, pick_squares<false>, pick_bands<false>,
-                           pick_wide_pixels_to_planes<false>>},
-    {"transpose_lines", for_long_rows<pick_gather_planes<true>, pick_bands<true>, pick_squares<true>,
-                                      pick_half_squares<true>, pick_whole_pixels<true>,
+    {"transpose", pick_cached_transpose<Size::kSmall>},
+    {"transpose_fetching", on_intel<pick_cached_transpose<Size::kLarge>>},
+    {"transpose_lines", for_long_rows<pick_gather_planes<Size::kHuge>, pick_bands<true>, pick_squares<true>,
+                                      pick_half_squares<Size::kHuge>, pick_whole_pixels<Size::kHuge>,
                                       pick_wide_pixels_to_planes<true>>},
-    {"interleave", pick_scatter_planes<false>},
-    {"interleave_streaming", for_long_rows<pick_scatter_planes<true>>},
-    {"deinterleave", pick_gather_planes<false>},
-    {"deinterleave_streaming", for_long_rows<pick_gather_planes<true>>},
+    {"interleave", pick_scatter_planes<Size::kSmall>},
+    {"interleave_fetching", on_intel<pick_scatter_planes<Size::kLarge>>},
+    {"interleave_streaming", for_long_rows<pick_scatter_planes<Size::kHuge>>},
+    {"deinterleave", pick_gather_planes<Size::kSmall>},
+    {"deinterleave_fetching", on_intel<pick_gather_planes<Size::kLarge>>},
+    {"deinterleave_streaming", for_long_rows<pick_gather_planes<Size::kHuge>>},
     {"regroup", pick_gather_pixels},
     {"convert", pick_runs<false>},
     {"convert_streaming", pick_runs<true>},

@@ -1,14 +1,19 @@
 // How the kernels whose vectors are whole lines get those from memory, and back to it.
 //
 // A `Huge` kernel is for a tensor that would not stay in the caches. It streams its target where it can fill whole
-// lines, and else fetches that in advance, like its source.
+// lines, and else fetches that in advance, like its source. Some have a third form, which only fetches.
 #pragma once
 
 #include "kernel.h"
 
 namespace {
 
+// Where the tensors are: near the core, in the last cache, or in memory.
+enum class Size { kSmall, kLarge, kHuge };
+
 constexpr int kHalfLine = kCacheLine / 2;
+// Intel's cores fetch lines in pairs, which does not suit a walk that comes back for the second much later.
+constexpr Index kLinePair = 2 * kCacheLine;
 constexpr Index kAheadInPlane = 4 * kCacheLine;  // where there are many planes
 // The ends of a shorter plane keep too much of it from streaming. Kernels with small blocks need a longer one still.
 constexpr Index kLongPlane = 12 * kCacheLine, kVeryLongPlane = 4 * kLongPlane;
@@ -44,10 +49,10 @@ TP_INLINE void put_line(Bytes line, Byte* to) {
   else line.store(to);
 }
 
-// Zen 5 fetches into the first cache, where it can wait for many more lines than others. Those fetch into the second,
-// which hides memory's delay and costs little if the lines are in the last cache.
+// Zen 4 fetches best into the second cache, which hides memory's delay and costs little if the lines are in the last.
+// The others do better with the first.
 struct Prefetcher {
-  const bool to_first_cache = is_zen5_or_later();
+  const bool to_first_cache = is_zen5_or_later() || is_intel();
 
   TP_INLINE void operator()(const Byte* from, Index bytes = 1) const {
     if (to_first_cache) return prefetch(from, bytes);

@@ -43,13 +43,14 @@ struct PermuteThree {
   }
 };
 
-template <int E, class Way, bool Short, bool Huge>
+template <int E, class Way, bool Short, Size S>
 void scatter_planes(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
+  constexpr bool kFetches = S != Size::kSmall, kHuge = S == Size::kHuge;
   const tp_loop pixels = box->middle, planes = box->inner;
   const Index block = Short ? pixels.times : Bytes::kSize / E, size = block * pixels.target;
   const Part row = Part::of(block * E), last = Part::of((size - 1) % Bytes::kSize + 1);
   const bool ragged = pixels.times * pixels.target % kCacheLine;
-  const bool stream = Huge && pixels.times * E >= (ragged ? kVeryLongPlane : kLongPlane);
+  const bool stream = kHuge && pixels.times * E >= (ragged ? kVeryLongPlane : kLongPlane);
   const Way way;
   const Prefetcher fetch;
   Leg(box->outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
@@ -59,7 +60,7 @@ void scatter_planes(const tp_box* box, Byte* target, const Byte* source, const B
       Bytes woven[Way::kStores];
       way(woven, [&](int plane) TP_INLINE_LAMBDA {
         if (plane && TP_UNLIKELY(plane >= planes.times)) return Bytes::zero();
-        if (Huge) fetch(from + kAhead);
+        if (kFetches) fetch(from + kAhead);
         const Bytes line = Short ? row.load(from) : Bytes::load(from);
         from += planes.source;
         keep_running(from);
@@ -69,34 +70,34 @@ void scatter_planes(const tp_box* box, Byte* target, const Byte* source, const B
         if (Short && (i + 1) * Bytes::kSize >= size) return last.store(to, woven[i]);
         if (streams) woven[i].stream(to);
         else woven[i].store(to);
-        if (Huge && !streams) fetch(to + kAhead);
+        if (kFetches && !streams) fetch(to + kAhead);
       }
     };
     if (Short) run(to, from);
     else if (stream) in_blocks(pixels, block, pixels_to_a_line(to, pixels.target), to, from, run);
     else along_row(pixels, block, to, from, run);
   });
-  if (Huge) finish_streaming();
+  if (kHuge) finish_streaming();
 }
 
-template <int E, class Way, bool Huge>
+template <int E, class Way, Size S>
 tp_kernel scatter_with(const tp_box& box) {
   const bool is_short = box.middle.times * E < Bytes::kSize;
-  return is_short ? scatter_planes<E, Way, true, false> : scatter_planes<E, Way, false, Huge>;
+  return is_short ? scatter_planes<E, Way, true, Size::kSmall> : scatter_planes<E, Way, false, S>;
 }
 
-template <bool Huge>
+template <Size S>
 tp_kernel pick_scatter_planes(const tp_box& box) {
   const Index width = box.middle.target / box.element, planes = box.inner.times;
   if (box.element > 4 || box.middle.target > kLane) return nullptr;
   return with_at_least<1, 2, 4>(box.element, [&](auto size) -> tp_kernel {
     constexpr int E = size.value;
-    if (width == 3) return scatter_with<E, PermuteThree<E>, Huge>(box);
+    if (width == 3) return scatter_with<E, PermuteThree<E>, S>(box);
     if (width & (width - 1)) return nullptr;
     return with_at_least<2, 4, 8, 16>(width, [&](auto rounded) {
       constexpr int K = lesser(rounded.value, kLane / E);
-      if (K > 2 && planes <= 3) return scatter_with<E, SortAndZip<E, K, lesser(K, 3)>, Huge>(box);
-      return scatter_with<E, SortAndZip<E, K, K>, Huge>(box);
+      if (K > 2 && planes <= 3) return scatter_with<E, SortAndZip<E, K, lesser(K, 3)>, S>(box);
+      return scatter_with<E, SortAndZip<E, K, K>, S>(box);
     });
   });
 }

@@ -105,6 +105,7 @@ tp_kernel pick_squares_for(const tp_box& box) {
   const Index channels = to_pixels ? to_step / E : box.middle.times;
   if (channels % kSide || box.padding > (to_pixels ? kCacheLine / 2 : 0)) return nullptr;
   if (!to_pixels && magnitude(to_step) < magnitude(from_step)) return nullptr;
+  if (!to_pixels && is_intel() && from_step % kLinePair == 0 && pixels >= 1024) return nullptr;
   if constexpr (Stream) {
     const bool few = to_pixels ? channels <= kMostFetched : magnitude(from_step) <= lesser(4, 3 * E) * kCacheLine;
     if (!few || pixels * E < kLongPlane || to_step % kCacheLine) return nullptr;

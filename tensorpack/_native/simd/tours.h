@@ -15,11 +15,8 @@ void pick_channels(const Walk& walk, Byte* target, const Byte* source) {
   const Index half = (steps.rows + 1) / 2, second = steps.rows - half;
   for (Index r = 0; r < half; r += Block::kRows) {
     Index row = lesser(r, half - Block::kRows);
-    for (int stream = 0; stream < 2; ++stream, row += second) {
-      const Byte* from = source + row * steps.from_step;
-      prefetch(from + kAhead / 2, Block::kRows * 2 * kLane);
-      Block::run(target + row * E, from, steps);
-    }
+    for (int stream = 0; stream < 2; ++stream, row += second)
+      Block::run(target + row * E, source + row * steps.from_step, steps);
   }
 }
 

@@ -1,7 +1,7 @@
 // Transposes between a line of each plane and as many lines of dense pixels, which are a few lanes wide. Zips work
 // within each lane of channels, and moving whole lanes puts the pixels in order, whatever their width.
 //
-// Whether the tensor is huge is an argument, since these loops are too large to compile twice.
+// The tensor's size is an argument, since these loops are too large to compile twice.
 #pragma once
 
 #include "gather.h"
@@ -16,7 +16,8 @@ template <int E, int Lanes>
 struct ToWholePixels {
   static constexpr int K = kLane / E, kWidth = Lanes * K;
 
-  static TP_NOINLINE void run(const tp_box& box, bool huge, Byte* target, const Byte* source) {
+  static TP_NOINLINE void run(const tp_box& box, Size size, Byte* target, const Byte* source) {
+    const bool huge = size == Size::kHuge, fetches = size != Size::kSmall;
     const tp_loop pixels = box.middle, channels = box.inner;
     const Index ahead = ahead_in_plane(pixels.times * E, box.outer.source);
     const bool stream = huge && pixels.times * E >= kLongPlane;
@@ -43,7 +44,7 @@ struct ToWholePixels {
           transpose_lanes(lines, [&](int i) TP_INLINE_LAMBDA { return woven[(n + i) % Lanes][(n + i) / Lanes]; });
           if (TP_UNLIKELY(streams)) TP_UNROLL for (int i = 0; i < 4; ++i) lines[i].stream(to + i * kWidth * kLane);
           else TP_UNROLL for (int i = 0; i < 4; ++i) lines[i].store(to + i * kWidth * kLane);
-          if (TP_UNLIKELY(huge && !stream)) fetch(next + n * kCacheLine, Bytes::kLanes * kCacheLine);
+          if (TP_UNLIKELY(fetches && !stream)) fetch(next + n * kCacheLine, Bytes::kLanes * kCacheLine);
         }
       });
     });
@@ -55,7 +56,8 @@ template <int E, int Lanes>
 struct FromWholePixels {
   static constexpr int K = kLane / E, kWidth = Lanes * K;
 
-  static TP_NOINLINE void run(const tp_box& box, bool huge, Byte* target, const Byte* source) {
+  static TP_NOINLINE void run(const tp_box& box, Size size, Byte* target, const Byte* source) {
+    const bool huge = size == Size::kHuge, fetches = size != Size::kSmall;
     const tp_loop pixels = box.inner, channels = box.middle;
     const Index ahead = ahead_in_plane(pixels.times * E, box.outer.target);
     const bool stream = huge && pixels.times * E >= kLongPlane && channels.target % kCacheLine == 0;
@@ -82,7 +84,7 @@ struct FromWholePixels {
               put(i);
             }
           };
-          if (TP_UNLIKELY(huge)) fetch(from + (2 * kWidth + lane * K) * kCacheLine, K * kCacheLine);
+          if (TP_UNLIKELY(fetches)) fetch(from + (2 * kWidth + lane * K) * kCacheLine, K * kCacheLine);
           if (TP_UNLIKELY(streams)) each_plane([&](int i) TP_INLINE_LAMBDA { lines[i].stream(to); });
           else each_plane([&](int i) TP_INLINE_LAMBDA { fetch(to + ahead), lines[i].store(to); });
         }
@@ -91,34 +93,34 @@ struct FromWholePixels {
   }
 };
 
-template <class Way, bool Huge>
+template <class Way, Size S>
 void whole_pixels(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
-  Way::run(*box, Huge, target, source);
-  if (Huge) finish_streaming();
+  Way::run(*box, S, target, source);
+  if (S == Size::kHuge) finish_streaming();
 }
 
-template <template <int, int> class Way, bool Huge>
+template <template <int, int> class Way, Size S>
 tp_kernel whole_pixels_of(Index element, Index pixel, Index pixels) {
   if (element > 4 || pixel % kLane || pixel < 2 * kLane || pixel > kMostLanes * kLane) return nullptr;
   if (pixels * element < Bytes::kSize) return nullptr;
   return with_at_least<1, 2, 4>(element, [&](auto size) {
     return with_at_least<2, 3, 4, 5, 6, kMostLanes>(pixel / kLane, [](auto lanes) -> tp_kernel {
-      return whole_pixels<Way<decltype(size)::value, lanes.value>, Huge>;
+      return whole_pixels<Way<decltype(size)::value, lanes.value>, S>;
     });
   });
 }
 
 // Within the caches, AVX2 unpacks wider elements as fast.
-template <bool Huge>
+template <Size S>
 tp_kernel pick_whole_pixels(const tp_box& box) {
   const Index size = box.element, pixel = box.inner.source, channels = box.middle.times;
   if (makes_dense_pixels(box)) {
     if (box.padding > kMostPaddedLanes * kLane || has_few_byte_planes(box)) return nullptr;
-    return whole_pixels_of<ToWholePixels, Huge>(size, box.middle.target, box.middle.times);
+    return whole_pixels_of<ToWholePixels, S>(size, box.middle.target, box.middle.times);
   }
   if (box.padding || channels * size <= pixel - kLane || channels * size > pixel) return nullptr;
-  if (!Huge && (size > 1 || collides(box.middle.target))) return nullptr;
-  return whole_pixels_of<FromWholePixels, Huge>(size, pixel, box.inner.times);
+  if (S != Size::kHuge && (size > 1 || collides(box.middle.target))) return nullptr;
+  return whole_pixels_of<FromWholePixels, S>(size, pixel, box.inner.times);
 }
 
 }  // namespace

@@ -73,7 +73,11 @@ tp_kernel pick_wide_pixels_for(const tp_box& box) {
   const bool crowded = box.middle.target % kWidePixel == 0;
   const bool is_pack = magnitude(box.middle.target) <= pixel && pixel > 4 * data;
   if (is_pack && (Huge || !crowded || !collides(pixel))) return nullptr;
-  if (Huge && E < 4 && data >= kWidePixel && plane >= kLongPlane && is_zen5_or_later()) return nullptr;  // scratch wins
+  if (Huge && E < 4) {  // on some CPUs the way through scratch wins
+    const bool ragged = box.middle.target % kCacheLine && magnitude(box.middle.target) >= kLongPlane;
+    if (is_zen5_or_later() && data >= kWidePixel && plane >= kLongPlane) return nullptr;
+    if (is_intel() && data >= kWidePixel / 2 && ragged) return nullptr;
+  }
   if (pixel % kCacheLine == 0 && data >= kWidePixel) {
     const bool pays = Huge || E == 1 || !collides(pixel) || plane >= kVeryLongPlane || crowded;
     return pays ? wide_pixels_to_planes<E, kCacheLine, Huge> : nullptr;
