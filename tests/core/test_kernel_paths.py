@@ -72,7 +72,7 @@ def test_only_huge_tensors_are_streamed():
     ],
 )
 def test_a_step_takes_the_form_that_suits_the_size_if_the_tier_has_it(kernel, mib, offers, expected):
-    step = Step(kernel, (Operand(Memory.TARGET, 0), Operand(Memory.SOURCE, 0)), (ONCE,) * 3)
+    step = Step(kernel, (Operand(Memory.TARGET, 0), Operand(Memory.SOURCE, 0)), (ONCE,) * 3, 1)
     (sweep,) = traffic.Traffic(int(mib * 2**20), lambda step: step.kernel in offers).streamed([planner.single([step])])
     assert sweep.variants[0][0].kernel == expected
 
