@@ -1,7 +1,7 @@
-// Zen 5's transpose of any box whose target rows hold a line. A band of columns (the middle loop) goes along a stretch
-// of rows (the inner loop), and then the next band does, while the stretch is still in the caches.
+// A transpose of any box whose target rows hold a line. A band of columns (the middle loop) goes along a stretch of
+// rows (the inner loop), and then the next band does, while the stretch is still in the caches.
 //
-// That CPU starts on the lines of many stores at once. If too many of those share a set of the first cache, they evict
+// Zen 5 starts on the lines of many stores at once. If too many of those share a set of the first cache, they evict
 // each other, and take up to ten times as long. So in a `Crowded` target only `kWays` columns of a band are written at
 // once. The others wait in a buffer, and follow one by one.
 #pragma once
@@ -48,9 +48,11 @@ void transpose_bands(const tp_box* box, Byte* target, const Byte* source, const 
   const tp_loop rows = box->inner, columns = box->middle;
   const Index stretch = Band == kLane && rows_per_set(kStretch, rows.source) > kWays ? kStretch / 2 : kStretch;
   const Index pace = rows.source * kCacheLine / (((columns.times + kColumns - 1) & -kColumns) * E);
-  const Part padding = Part::of(box->padding);
   const bool fills_lines = !before_a_line(target) || rows.times * E >= kVeryLongPlane;
   const bool stream = Huge && columns.target % kCacheLine == 0 && fills_lines;
+  const bool fetches = Huge ? !stream : is_intel();
+  const Index ahead = Huge || rows.times * E <= kAheadInPlane ? kColumns * columns.target : kCacheLine;
+  const Part padding = Part::of(box->padding);
   alignas(kCacheLine) Byte buffer[kWaiting * kApart + kCacheLine];
   Leg(box->outer).each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
     for (Index first = 0, count; first < rows.times; first += count) {
@@ -67,7 +69,7 @@ void transpose_bands(const tp_box* box, Byte* target, const Byte* source, const 
           const bool streams = stream && !before_a_line(to);
           const auto put = [&](Bytes line, Byte* to, int column) TP_INLINE_LAMBDA {
             if (Huge) prefetch(next, 1), next += pace, keep_running(next);
-            if (Huge && !stream) prefetch(to + kColumns * columns.target, 1);
+            if (fetches) prefetch(to + ahead, 1);
             if (column >= kColumns - kWaiting) line.store(seat + (kColumns - 1 - column) * kApart);
             else if (streams) line.stream(to);
             else line.store(to);
@@ -98,14 +100,24 @@ tp_kernel pick_bands_for(const tp_box& box) {
 }
 
 template <bool Huge>
-tp_kernel pick_bands(const tp_box& box) {
+tp_kernel any_bands(const tp_box& box) {
   const Index size = box.element, data = box.middle.times * size;
-  if (!is_zen5_or_later() || size > 4 || box.padding > kCacheLine) return nullptr;
+  if (size > 4 || box.padding > kCacheLine) return nullptr;
   if (data < kLane || box.inner.times * size < kCacheLine) return nullptr;
   if (Huge && (box.inner.source < data || box.inner.source > data + kLane)) return nullptr;  // it fetches one stream
   return with_at_least<1, 2, 4>(size, [&](auto size) { return pick_bands_for<size.value, Huge>(box); });
 }
 
-tp_kernel pick_crowded_bands(const tp_box& box) { return is_crowded(box) ? pick_bands<false>(box) : nullptr; }
+template <bool Huge>
+tp_kernel pick_bands(const tp_box& box) {
+  return is_zen5_or_later() ? any_bands<Huge>(box) : nullptr;
+}
+
+// Where bands are ahead of the more special kernels too. On Intel, that is for planes that start within lines.
+tp_kernel pick_bands_first(const tp_box& box) {
+  if (!is_intel()) return is_crowded(box) ? pick_bands<false>(box) : nullptr;
+  const bool to_planes = magnitude(box.middle.target) > magnitude(box.inner.source) || collides(box.inner.source);
+  return to_planes && !makes_dense_pixels(box) && box.middle.target % kCacheLine ? any_bands<false>(box) : nullptr;
+}
 
 }  // namespace

@@ -9,6 +9,7 @@ namespace {
 // well. After `blocks` comes a `jump`. With a step of 0 there is nothing to fetch.
 struct Fetch {
   Index start = 0, step = 0, more = 0, blocks = 0, jump = 0;
+  bool with_stores = false;  // instead, a line for each of the block's columns, `start` bytes ahead of its store
 };
 
 template <Index Lines, bool Narrow>
@@ -26,6 +27,18 @@ struct Fetcher {
     }
     if constexpr (Narrow) prefetch(ahead, fetch.more), ahead += fetch.more;
     if (!--until_jump) ahead += fetch.jump, until_jump = fetch.blocks;
+  }
+};
+
+template <Index Lines, Index Columns>
+struct TargetFetcher : Fetcher<Lines, false> {
+  using Fetcher<Lines, false>::Fetcher;
+
+  TP_INLINE void operator()(const Byte* to) {
+    if (!this->step) return;
+    if (!this->fetch.with_stores) return Fetcher<Lines, false>::operator()();
+    to += this->fetch.start;
+    TP_UNROLL for (Index column = 0; column < Columns; ++column, to += this->step) keep_running(to), prefetch(to, 1);
   }
 };
 
@@ -48,14 +61,19 @@ TP_INLINE Fetch fetch_source(const Plane& plane, const BlockShape& block, Index 
   return {};
 }
 
+// A group that gives one line to each of many target rows fetches their lines for the group after the next.
 TP_INLINE Fetch fetch_target(const Plane& plane, const BlockShape& block, Index rows, Index group) {
-  if (block.streams || plane.copies > 1) return {};
-  const bool one_long_stream = plane.to_step == block.rows * block.element && plane.columns * plane.to_step >= 64 << 10;
-  if (one_long_stream && is_intel()) return {kAhead / 2, kCacheLine, 0, PTRDIFF_MAX};
-  // A group that gives one line to each of many target rows fetches their lines for the group after the next.
   const bool scatters = group * block.element == kCacheLine && rows > group && plane.columns > 2 * kMostStreams;
-  if (!scatters || collides(plane.to_step)) return {};
+  if (block.streams || plane.copies > 1 || !scatters || collides(plane.to_step)) return {};
   return {2 * kCacheLine, plane.to_step, 0, PTRDIFF_MAX};
+}
+
+// On Intel each store asks for a later one's line instead: the next of its plane, or that of a pixel further on.
+TP_INLINE Fetch fetch_with_stores(const Plane& plane, const BlockShape& block) {
+  if (block.streams || block.narrow) return {};
+  const bool to_planes = magnitude(plane.to_step) > magnitude(plane.from_step);
+  if (!to_planes && plane.to_step < kCacheLine && plane.columns * plane.to_step < 64 << 10) return {};
+  return {to_planes ? kCacheLine : 32 * plane.to_step, plane.to_step, 0, 0, 0, true};
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ struct HalfSquare {
           return TP_UNLIKELY(is_padding) ? Bytes::Half::zero() : Bytes::Half::load(from + second * apart);
         };
         const Bytes loaded = Bytes::join(half(0), half(1));
-        if (F != Fetched::kNothing) fetch(from + ahead);
+        if (F != Fetched::kNothing && (!Padded || group * K + i < planes)) fetch(from + ahead);
         from += step;
         keep_running(from);
         return loaded;
@@ -55,9 +55,10 @@ TP_NOINLINE void band_of_half_squares(const tp_box& box, const tp_loop& outer, I
   const Prefetcher fetch;
   Leg(outer).each(target + first * E, source + first * step, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
     const Index skew = step % kHalfLine ? 0 : before_a_line(from) % kHalfLine / E & ~1;
-    Index second = 0;  // the two planes of a vector take turns to be fetched
+    Index second = 0;  // the two planes of a vector take turns to be fetched, if both exist
+    const Index turn = planes > Block::kChannels / 2 ? Block::kChannels / 2 * step : 0;
     in_blocks(pixels, kHalfLine / E, skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-      second ^= Block::kChannels / 2 * step;
+      second ^= turn;
       Block::template run<F>(to, pixels.target, from, step, planes, second + ahead, fetch);
     });
   });
@@ -120,7 +121,8 @@ tp_kernel pick_half_squares_for(const tp_box& box) {
   }
   const Index pixel = box.middle.target, band = lesser<Index>(pixel, kCacheLine);
   if ((pixel != kHalfLine && pixel % kCacheLine) || box.middle.times * E < kHalfLine) return nullptr;
-  if (kHuge && greater(box.middle.times * E, magnitude(box.inner.source)) >= kLongPlane) return nullptr;  // these stream
+  const bool could_stream = greater(box.middle.times * E, magnitude(box.inner.source)) >= kLongPlane;
+  if (kHuge && could_stream) return nullptr;
   if (has_few_byte_planes(box)) return nullptr;
   if (box.padding >= band || rows_per_set(lesser(box.inner.times, band / E), box.inner.source) > kWays) return nullptr;
   return with_at_least<kHalfLine, kCacheLine>(band, [&](auto width) -> tp_kernel {

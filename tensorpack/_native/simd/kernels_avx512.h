@@ -29,7 +29,7 @@ void copy_one_run(const tp_box* box, Byte* target, const Byte* source, const Byt
 
 tp_kernel pick_copying(const tp_box& box) {
   const bool one_long_run = box.outer.times * box.middle.times == 1 && !box.padding && box.element >= 64 << 10;
-  return one_long_run ? copy_one_run : pick_copy_squares<false>(box);
+  return one_long_run && !is_intel() ? copy_one_run : pick_copy_squares<false>(box);
 }
 
 template <auto... Picks>
@@ -52,7 +52,7 @@ tp_kernel on_intel(const tp_box& box) {
 template <Size S>
 tp_kernel pick_cached_transpose(const tp_box& box) {
   if (is_intel() && box.element > 1 && box.middle.target == kLinePair && makes_dense_pixels(box)) return nullptr;
-  return first_of<pick_gather_planes<S>, pick_crowded_bands, pick_half_squares<S>, pick_whole_pixels<S>,
+  return first_of<pick_gather_planes<S>, pick_bands_first, pick_half_squares<S>, pick_whole_pixels<S>,
                   pick_squares<false>, pick_bands<false>, pick_wide_pixels_to_planes<false>>(box);
 }
 

@@ -20,7 +20,7 @@ template <class Block>
 TP_NOINLINE void run_blocks(const Walk& walk, Byte* target, const Byte* source) {
   static constexpr BlockShape kShape = Block::kShape;
   Fetcher<kShape.lines(), kShape.narrow> fetch_source(walk.source, source);
-  Fetcher<kShape.lines(), false> fetch_target(walk.target, target);
+  TargetFetcher<kShape.lines(), kShape.columns> fetch_target(walk.target, target);
   Steps steps = walk.steps;  // copies, which no store can touch, stay in registers
   const Leg inner = walk.legs[0];
   walk.legs[2].each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
@@ -29,7 +29,7 @@ TP_NOINLINE void run_blocks(const Walk& walk, Byte* target, const Byte* source) 
       if (kShape.shares) steps.columns = source == last_block ? kShape.columns : walk.legs[1].from / kShape.element;
       inner.each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
         fetch_source();
-        fetch_target();
+        fetch_target(to);
         Block::run(to, from, steps);
       });
     });
@@ -81,7 +81,7 @@ class Tour {
     walk.run = walker.run, walk.to = first * block.element, walk.from = first * plane.from_step;
     const Index rows = lesser(groups * group, plane.rows - first);
     walk.source = fetch_source(plane, block, rows, group);
-    walk.target = fetch_target(plane, block, rows, group);
+    walk.target = is_intel() ? fetch_with_stores(plane, block) : fetch_target(plane, block, rows, group);
     walk.steps = {plane.to_step, plane.from_step, plane.rows - first, plane.columns, plane.jump, plane.zeros};
 
     int depth = 0;

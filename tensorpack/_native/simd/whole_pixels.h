@@ -110,7 +110,7 @@ tp_kernel whole_pixels_of(Index element, Index pixel, Index pixels) {
   });
 }
 
-// Within the caches, AVX2 unpacks wider elements as fast.
+// Within the caches, AVX2 unpacks wider elements as fast, and on Intel bytes too.
 template <Size S>
 tp_kernel pick_whole_pixels(const tp_box& box) {
   const Index size = box.element, pixel = box.inner.source, channels = box.middle.times;
@@ -119,7 +119,7 @@ tp_kernel pick_whole_pixels(const tp_box& box) {
     return whole_pixels_of<ToWholePixels, S>(size, box.middle.target, box.middle.times);
   }
   if (box.padding || channels * size <= pixel - kLane || channels * size > pixel) return nullptr;
-  if (S != Size::kHuge && (size > 1 || collides(box.middle.target))) return nullptr;
+  if (S != Size::kHuge && (size > 1 || is_intel() || collides(box.middle.target))) return nullptr;
   return whole_pixels_of<FromWholePixels, S>(size, pixel, box.inner.times);
 }
 
