@@ -3,6 +3,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 unset PYTHONPATH TENSORPACK_ISA
+unset PYTHONDONTWRITEBYTECODE # or each of the tests' many subprocesses compiles NumPy anew
 export PIP_DISABLE_PIP_VERSION_CHECK=1
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/tensorpack-ci

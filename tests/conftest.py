@@ -1,5 +1,6 @@
 """The fixtures for tiers and random numbers, and the options that steer them."""
 
+import gc
 import random
 import zlib
 from collections import defaultdict
@@ -58,6 +59,12 @@ def pytest_collection_modifyitems(config, items):
         dropped.update(family[max(3, len(family) // config.getoption("one_in")) :])
     config.hook.pytest_deselected(items=list(dropped))
     items[:] = [item for item in items if item not in dropped]
+
+
+def pytest_collection_finish():
+    """Keeps the thousands of tests, and the libraries that they import, out of each later garbage collection."""
+    gc.collect()
+    gc.freeze()
 
 
 def switch_to(tier):
