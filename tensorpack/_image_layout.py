@@ -2,25 +2,22 @@
 
 import functools
 import itertools
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._arrays import Array, aligned_empty
-from ._checks import MAX_BYTES, Shape, either, round_up, whole_number
+from ._checks import MAX_BYTES, Shape, round_up, whole_number
 from ._dtypes import DType
 from ._errors import LayoutError
 from ._image_formats import ImageFormat, checked_standard, resolve_image_format
 
 _DEFAULTS = {"batch": 1, "align_height": 1, "align_width": 1, "standard": "bt601"}
-# (width, height): none, those of Ascend's decoders, then any other that a codec might use.
+_ROW_ALIGNMENTS = (1, 16, 32, 64)
+# (width, height): none, those of Ascend's decoders, other common ones, then any that a codec might use.
 _ALIGNMENTS = (
-    (1, 1),
-    (16, 2),
-    (128, 16),
-    (64, 16),
-    *itertools.product((1, 4, 8, 16, 32, 64, 128, 256), (1, 16, 32, 64)),
+    *((1, 1), (16, 2), (128, 16), (64, 16), (16, 16), (64, 1), (256, 1)),
+    *itertools.product((1, 4, 8, 16, 32, 64, 128, 256), _ROW_ALIGNMENTS),
 )
 
 
@@ -46,6 +43,26 @@ def _image_bytes(format: ImageFormat, height: int, width: int) -> int:
     return sum(plane.rows * plane.row_bytes for plane in planes_of(format, height, width))
 
 
+def fitting_alignments(format: ImageFormat, height: int, width: int, batch: int, size: int) -> list[tuple[int, int]]:
+    """The (align_width, align_height) that give exactly `size` bytes, likeliest first, one for each stored size.
+
+    After the usual ones comes any row pitch that fits, as an `align_width` of that many pixels.
+    """
+    rows, columns = format._chroma
+    if min(height, width, batch) < 1 or height % rows or width % columns:
+        return []
+    pitches = [
+        (size // (batch * _image_bytes(format, round_up(height, down), columns)) * columns, down)
+        for down in _ROW_ALIGNMENTS
+    ]
+    fitting: dict[tuple[int, int], tuple[int, int]] = {}
+    for across, down in (*_ALIGNMENTS, *(pair for pair in pitches if pair[0] >= width)):
+        stored = round_up(height, down), round_up(width, across)
+        if batch * _image_bytes(format, *stored) == size:
+            fitting.setdefault(stored, (across, down))
+    return list(fitting.values())
+
+
 def _positive(name: str, value: object) -> int:
     number = whole_number(value)
     if number is None or number < 1:
@@ -58,7 +75,8 @@ def _stored_size(format: ImageFormat, name: str, size: int, alignment: int, cell
     rule = f"{format.name} shares each U and V between two {'rows' if name == 'height' else 'columns'}"
     if size % cell:
         raise LayoutError(
-            f"The {name} is {size}, but {rule}, so it must be even. Pass {size + 1}, and crop with region=."
+            f"The {name} is {size}, but {rule}, so it must be even. If the frame is stored with a {name} of "
+            f"{size + 1}, pass that, and crop with region=; otherwise crop or pad the picture first."
         )
     if stored % cell:
         raise LayoutError(f"align_{name}={alignment} makes the stored {name} {stored}, but {rule}. Pass an even one.")
@@ -144,22 +162,6 @@ class ImageLayout:
         stored = "" if self._stored == (height, width) else f" stored as {self._stored[1]} x {self._stored[0]}"
         images = f"a batch of {batch} " if batch > 1 else ""
         return f"{images}{self._format.name} {width} x {height} (width x height){stored}"
-
-    def _other_readings(self, size: int) -> Iterator[str]:
-        batch, _, height, width = self._shape
-        images, rest = divmod(size, self._nbytes // batch)
-        if images and not rest:
-            yield f"a batch of {images} (batch={images})"
-        for across, down in _ALIGNMENTS:
-            if batch * _image_bytes(self._format, round_up(height, down), round_up(width, across)) == size:
-                what = "the size without padding" if across == down == 1 else f"the size at {across} x {down} alignment"
-                yield f"{what} (align_width={across}, align_height={down})"
-                return
-
-    def _size_hint(self, size: int) -> str:
-        """Ends the sentence which says that a buffer has the wrong `size`."""
-        readings = list(self._other_readings(size))
-        return f": that is {either(readings)}." if readings else ". Check the format, the size and the alignments."
 
     def _identity(self) -> tuple[object, ...]:
         return self._format, self._shape, self._stored, self._standard if self._format._components == "YUV" else None

@@ -8,8 +8,9 @@ from ._arrays import Array, as_array
 from ._errors import BufferSizeError, LayoutError
 from ._image_layout import ImageLayout, planes_of
 from ._native.call import Port
-from ._ports import is_raw, size_error
+from ._ports import is_raw
 from ._sides import Geometry
+from ._size_hints import size_error
 
 
 class ImagePort(Port):

@@ -1,18 +1,16 @@
 """What a call accepts as each buffer, and what it says of one that does not fit."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from ._arrays import Array, as_array, is_formatted_array
-from ._catalog import DLA_ROW_BYTES
 from ._checks import Shape
-from ._dtypes import DType, is_four_bit
-from ._errors import BufferSizeError, LayoutError
-from ._image_layout import ImageLayout
+from ._dtypes import DType
+from ._errors import LayoutError
 from ._layout import Layout
 from ._native.call import Port
+from ._size_hints import size_error as size_error
 
 
 def is_raw(dtype: DType) -> bool:
@@ -23,28 +21,6 @@ def is_raw(dtype: DType) -> bool:
 def stored_dtype(array: Array) -> DType | None:
     """None for raw bytes, which carry no type."""
     return None if is_raw(array.dtype) and (array.ndim == 1 or array.dtype.kind != "u") else array.dtype
-
-
-def _size_hint(layout: Layout, size: int) -> str:
-    elements = math.prod(layout.shape)
-    if is_four_bit(layout.dtype) and size == elements:
-        return ": that is one byte per value, but 4-bit values are stored two to a byte."
-    if size == elements * layout.dtype.itemsize:
-        only_rows = elements == math.prod(level.extent for level in layout._levels)
-        return f": that is the size without {'row ' if only_rows else ''}padding."
-    for chip in DLA_ROW_BYTES if not layout._pitch else ():
-        if Layout(layout.format, layout.shape, layout.dtype, dla=chip, strict=False).nbytes == size:
-            return f': that is the size with dla="{chip}".'
-    if layout.nbytes and size > layout.nbytes and size % layout.nbytes == 0:
-        return f": that is {size // layout.nbytes} times as much. Check the batch size and the dtype."
-    return ". Check the format, shape and dtype."
-
-
-def size_error(layout: Layout | ImageLayout, size: int, role: str = "buffer") -> BufferSizeError:
-    hint = layout._size_hint(size) if isinstance(layout, ImageLayout) else _size_hint(layout, size)
-    trim = f' To use only its start, pass memoryview(b).cast("B")[:{layout.nbytes}].' if size > layout.nbytes else ""
-    where = " in out" if role == "out" else ""
-    return BufferSizeError(f"Expected {layout.nbytes} bytes{where} for {layout._describe()}, got {size}{hint}{trim}")
 
 
 def packed_array(value: Any, shape: Shape, nbytes: int | None = None, *, for_writing: bool = False) -> Array:

@@ -127,7 +127,9 @@ def test_the_size_error_explains_missing_row_padding():
 def test_a_buffer_of_another_size_is_refused(excess, layout):
     tp.unpack(tp.pack(X, layout), layout)  # a cached plan must check too
     wrong, plain = np.zeros(layout.nbytes + excess, np.uint8), np.empty_like(X)
-    message = re.escape('memoryview(b).cast("B")[:') if excess > 0 else f"(?s){layout.nbytes}.*{wrong.size}"
+    message = (
+        re.escape(f'np.frombuffer(b, "uint8", {layout.nbytes})') if excess > 0 else f"(?s){layout.nbytes}.*{wrong.size}"
+    )
     with refused(message, out=wrong, error=tp.BufferSizeError):
         tp.pack(X, layout, out=wrong)
     with refused(message, out=plain, error=tp.BufferSizeError):

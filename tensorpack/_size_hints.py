@@ -1,0 +1,91 @@
+"""What a buffer of the wrong size could be. Each reading is true to the size, and says when it applies."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+
+from ._catalog import DLA_ROW_BYTES, row_of
+from ._checks import round_up
+from ._dtypes import is_four_bit
+from ._errors import BufferSizeError, LayoutError
+from ._image_layout import ImageLayout, fitting_alignments
+from ._layout import Layout, axis_letters
+
+_MOST_ALIGNMENTS = 3
+
+
+def _padded_frames(layout: ImageLayout, size: int) -> Iterator[str]:
+    batch, _, height, width = layout.shape
+    alignments = fitting_alignments(layout.format, height, width, batch, size)
+    for across, down in alignments[:_MOST_ALIGNMENTS]:
+        padded = ImageLayout(layout.format, height, width, align_width=across, align_height=down)
+        what = f"with {round_up(height, down)} rows at a pitch of {padded._planes()[0].row_bytes} bytes"
+        what = "without padding" if across == down == 1 else what
+        yield f"the size {what} (align_width={across}, align_height={down})"
+    first, *others = layout._planes()
+    pitch, rest = divmod(size, height)
+    if not (alignments or others or rest) and batch == 1 and pitch > first.row_bytes:
+        yield (
+            f"the size at a pitch of {pitch} bytes, which is no whole number of pixels (pass the rows as a tuple of "
+            f'one plane: (np.frombuffer(b, "uint8").reshape({height}, {pitch})[:, :{first.row_bytes}],))'
+        )
+
+
+def _image_readings(layout: ImageLayout, size: int) -> list[str]:
+    batch, _, height, width = layout.shape
+    readings = list(_padded_frames(layout, size))
+    with contextlib.suppress(LayoutError):
+        if ImageLayout(layout.format, width, height, **layout._options()).nbytes == size:
+            readings.insert(0, f"the size with height and width swapped (height={width}, width={height})")
+    images, rest = divmod(size, layout.nbytes // batch)
+    if images and not rest:
+        # Padding seldom more than doubles a row.
+        readings.insert(0 if images > 2 * batch else len(readings), f"a batch of {images} (batch={images})")
+    return readings
+
+
+def _row_pitch(layout: Layout, size: int) -> int | None:
+    axis = axis_letters(layout.format, len(layout.shape)).get("H")
+    if axis is None or not layout.nbytes or row_of(layout.format).merged_axes > 1:
+        return None
+    stride = next(level.stride for level in layout._levels if level.axis == axis)
+    pitch = stride * size // layout.nbytes
+    options = layout._options()
+    options["pitch"] = options.get("pitch", {}) | {"H": pitch}
+    with contextlib.suppress(LayoutError):
+        if Layout(layout.format, layout.shape, layout.dtype, **options).nbytes == size:
+            return pitch
+    return None
+
+
+def _tensor_readings(layout: Layout, size: int) -> list[str]:
+    elements = math.prod(layout.shape)
+    if is_four_bit(layout.dtype) and size == elements:
+        return ["one byte per value, but 4-bit values are stored two to a byte"]
+    if size == elements * layout.dtype.itemsize:
+        only_rows = elements == math.prod(level.extent for level in layout._levels)
+        return [f"the size without {'row ' if only_rows else ''}padding"]
+    for chip in DLA_ROW_BYTES if not layout._pitch else ():
+        if Layout(layout.format, layout.shape, layout.dtype, dla=chip, strict=False).nbytes == size:
+            return [f'the size with dla="{chip}"']
+    readings = []
+    if layout.nbytes and size > layout.nbytes and size % layout.nbytes == 0:
+        readings.append(f"{size // layout.nbytes} times as much (check the batch size and the dtype)")
+    if pitch := _row_pitch(layout, size):
+        readings.append(f'the size with rows that are {pitch} bytes apart (pitch={{"H": {pitch}}})')
+    return readings
+
+
+def size_error(layout: Layout | ImageLayout, size: int, role: str = "buffer") -> BufferSizeError:
+    if isinstance(layout, ImageLayout):
+        readings, suspects = _image_readings(layout, size), "the format, the size and the alignments"
+    else:
+        readings, suspects = _tensor_readings(layout, size), "the format, shape and dtype"
+    hint = f": that is {', or '.join(readings)}." if readings else f". Check {suspects}."
+    if size > layout.nbytes:
+        hint += (
+            " If all the spare bytes are at the end, and none between rows or planes, use only its start: "
+            f'np.frombuffer(b, "uint8", {layout.nbytes}).'
+        )
+    where = " in out" if role == "out" else ""
+    return BufferSizeError(f"Expected {layout.nbytes} bytes{where} for {layout._describe()}, got {size}{hint}")
