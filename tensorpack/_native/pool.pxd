@@ -5,5 +5,6 @@ ctypedef void (*Task)(void* context, Py_ssize_t first, Py_ssize_t last, int work
 cdef int thread_count(object threads, Py_ssize_t cost) except -1
 
 # Runs `task` over `count` items that together have that `cost`. Call it holding the GIL, which it releases.
+# Tasks run in the default floating-point mode, and the caller gets its own back.
 # A long job runs in slices, and Ctrl-C raises between them.
 cdef int run(Task task, void* context, Py_ssize_t count, Py_ssize_t cost, int threads) except -1

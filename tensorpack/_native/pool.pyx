@@ -9,6 +9,7 @@ import os
 
 from tensorpack._errors import LayoutError, TensorpackError
 
+cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libcpp.atomic cimport atomic
 
@@ -37,6 +38,12 @@ cdef extern from "<pthread.h>" nogil:
     int pthread_cond_init(pthread_cond_t*, void*)
     int pthread_cond_wait(pthread_cond_t*, pthread_mutex_t*)
     int pthread_cond_signal(pthread_cond_t*)
+
+cdef extern from "float_mode.h" nogil:
+    ctypedef struct tp_float_mode:
+        pass
+    tp_float_mode tp_enter_default_float_mode()
+    tp_float_mode tp_swap_float_mode(tp_float_mode)
 
 cdef enum:
     MAX_THREADS = 64
@@ -83,6 +90,7 @@ cdef void _drain(int worker) noexcept nogil:
 cdef void* _work(void* _unused) noexcept nogil:
     global _free_seats
     cdef int seat
+    tp_enter_default_float_mode()  # a thread inherits its mode
     pthread_mutex_lock(&_lock)
     while True:
         while _free_seats == 0:
@@ -142,10 +150,13 @@ cdef void _share(Job job, Py_ssize_t first, int threads) noexcept nogil:
 
 
 cdef int run(Task task, void* context, Py_ssize_t count, Py_ssize_t cost, int threads) except -1:
+    cdef tp_float_mode callers
     if count <= 0:
         return 0
     if cost < KEEP_GIL_BELOW:
+        callers = tp_enter_default_float_mode()
         task(context, 0, count, 0)
+        tp_swap_float_mode(callers)
         return 0
     cdef Py_ssize_t item_cost = max(cost // count, 1)
     cdef Py_ssize_t per_slice = max(<Py_ssize_t>SLICE_COST // item_cost, 1) * threads
@@ -156,9 +167,25 @@ cdef int run(Task task, void* context, Py_ssize_t count, Py_ssize_t cost, int th
             PyErr_CheckSignals()
         job.end = first + min(per_slice, count - first)
         with nogil:
+            callers = tp_enter_default_float_mode()
             _share(job, first, threads)
+            tp_swap_float_mode(callers)
         first = job.end
     return 0
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class DefaultFloatMode:
+    """`with DefaultFloatMode():` gives Python's and NumPy's arithmetic the floating-point mode that tasks run in."""
+
+    cdef tp_float_mode callers
+
+    def __enter__(self):
+        self.callers = tp_enter_default_float_mode()
+
+    def __exit__(self, kind, error, traceback):
+        tp_swap_float_mode(self.callers)
 
 
 cpdef checked_threads(threads):

@@ -14,6 +14,8 @@ FIXED_POINT       For 8-bit results. t * first + second is the result plus a hal
 
 import numpy as np
 
+from tensorpack._native.pool import DefaultFloatMode
+
 from libc.math cimport fabs, fmaf, ldexp, rintf
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcmp, memcpy, memset
@@ -137,6 +139,11 @@ cdef list _worth_trying(const Channel* channel, bint many_elements):
 
 def build_table(values, Py_ssize_t channels, str source, str target, Py_ssize_t elements):
     """`values` has the six options in the order in which they apply: None, or float32 for one channel or for all."""
+    with DefaultFloatMode():
+        return _build_table(values, channels, source, target, elements)
+
+
+cdef bytes _build_table(values, Py_ssize_t channels, str source, str target, Py_ssize_t elements):
     table = np.zeros(HEADER_BYTES + <int>k.TP_ROWS * max(channels, 1) * 4, np.uint8)
     matrix = table[HEADER_BYTES:].view(np.float32).reshape(<int>k.TP_ROWS, -1)
     cdef float[:, ::1] rows = matrix
