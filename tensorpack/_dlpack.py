@@ -10,8 +10,8 @@ from ._dtypes import DType
 from ._errors import LayoutError
 from ._native.dlpack import Borrowed
 
-_HOST_DEVICES = (1, 3, 11)  # the CPU, and memory pinned by CUDA or by ROCm
-_DEVICE_NAMES = {2: "CUDA", 4: "OpenCL", 7: "Vulkan", 8: "Metal", 10: "ROCm", 13: "CUDA managed", 14: "oneAPI"}
+_HOST_DEVICES = (1, 3, 11, 13)  # the CPU, memory pinned by CUDA or by ROCm, and CUDA managed memory
+_DEVICE_NAMES = {2: "CUDA", 4: "OpenCL", 7: "Vulkan", 8: "Metal", 10: "ROCm", 14: "oneAPI"}
 
 # DLPack's type code and bits.
 _NUMPY_TYPES = {
@@ -31,11 +31,6 @@ def off_the_host(value: object, memory: str) -> LayoutError:
         f"The {type(value).__name__} is in {memory} memory, but tensorpack works on the CPU. Copy it to the host "
         "first (.cpu() in PyTorch, .get() in CuPy, .numpy() in Polygraphy); for out, use pinned host memory."
     )
-
-
-def _check_device(value: object, device_type: int) -> None:
-    if device_type not in _HOST_DEVICES:
-        raise off_the_host(value, _DEVICE_NAMES.get(device_type, f"DLPack device {int(device_type)}'s"))
 
 
 def _check_pytorch_flags(tensor: Any) -> None:
@@ -63,15 +58,12 @@ def _dtype_of(code: int, bits: int, lanes: int) -> DType:
 
 
 def _export(producer: Any) -> object:
+    # The capsule names the device. `__dlpack_device__` would make PyTorch call CUDA, which fails in a forked child.
     try:
-        if hasattr(producer, "__dlpack_device__"):
-            _check_device(producer, producer.__dlpack_device__()[0])
         try:
             return producer.__dlpack__(max_version=(1, 1))
         except TypeError:  # it is older than versioned capsules
             return producer.__dlpack__()
-    except LayoutError:
-        raise
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise LayoutError(
             f"The {type(producer).__name__} cannot share its memory ({error}). Pass a dense tensor on the CPU."
@@ -81,7 +73,8 @@ def _export(producer: Any) -> object:
 def from_dlpack(producer: Any, *, for_writing: bool) -> npt.NDArray[Any]:
     _check_pytorch_flags(producer)
     tensor = Borrowed(_export(producer))
-    _check_device(producer, tensor.device_type)
+    if (device := tensor.device_type) not in _HOST_DEVICES:
+        raise off_the_host(producer, _DEVICE_NAMES.get(device, f"DLPack device {device}'s"))
     if for_writing and tensor.is_copy:
         raise LayoutError(
             f"The {type(producer).__name__} shares only a copy of its memory, so it cannot be out. "

@@ -63,8 +63,8 @@ def test_flagged_memory_is_read_but_never_written(flags, message):
         tp.unpack(X, "linear", X.shape, out=Producer(memory, 0, flags=flags))
 
 
-@pytest.mark.parametrize("device_type", [3, 11])
-def test_pinned_memory_is_host_memory(device_type):
+@pytest.mark.parametrize("device_type", [3, 11, 13])
+def test_pinned_and_managed_memory_is_host_memory(device_type):
     assert_same(tp.pack(Producer(X, 0, device_type=device_type), "linear"), X)
 
 
@@ -105,12 +105,13 @@ def test_a_used_capsule_and_a_non_capsule_are_refused():
     assert producer.deleted == 1
 
 
-def test_a_gpu_producer_is_not_even_asked_for_its_memory():
+def test_only_the_capsule_is_asked_where_the_memory_is():
     producer = Producer(X, 0)
-    producer.__dlpack_device__ = lambda: (2, 0)
-    with refused("CPU"):
-        tp.pack(producer, "linear")
-    assert not producer.capsules
+    producer.__dlpack_device__ = lambda: pytest.fail("PyTorch would call CUDA here, which a forked child cannot")
+    assert_same(tp.pack(producer, "linear"), X)
+
+
+def test_an_array_with_only_cudas_interface_is_refused():
     with refused("CUDA memory"):
         tp.pack(type("DeviceArray", (), {"__cuda_array_interface__": {}})(), "linear")
 
