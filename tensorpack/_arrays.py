@@ -1,5 +1,7 @@
 """Views other libraries' arrays as NumPy arrays, without a copy, and allocates aligned ones."""
 
+import functools
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,9 +14,42 @@ from ._native.memory import aligned_empty as aligned_empty
 Array: TypeAlias = npt.NDArray[Any]
 
 
-def _is_a(value: object, module: str, name: str) -> bool:
-    """`isinstance`, for a class whose library need not be imported, or even installed."""
-    return any(kind.__name__ == name and kind.__module__.startswith(module) for kind in type(value).__mro__)
+def _is_a(kind: type, module: str, name: str) -> bool:
+    """`issubclass`, for a class whose library need not be imported, or even installed."""
+    return any(base.__name__ == name and base.__module__.startswith(module) for base in kind.__mro__)
+
+
+def _evaluated(lazy: Any, for_writing: bool) -> Array:
+    """It shows the interface of a stand-in, which is all zeros."""
+    if for_writing:
+        raise LayoutError(f"A {type(lazy).__name__} has no memory yet, so it cannot be out. Pass a NumPy array.")
+    return as_array(type(lazy).to_eager(lazy))
+
+
+def _unmasked(masked: Any, for_writing: bool) -> Array:
+    if count := np.count_nonzero(masked.mask):
+        fix = "Pass a plain array as out" if for_writing else "Pass x.filled(value), or x.data for the hidden values"
+        raise LayoutError(f"The {type(masked).__name__} has {count} masked values, but a buffer has no mask. {fix}.")
+    return np.ndarray.view(masked, np.ndarray)
+
+
+def _pixels(image: Any, for_writing: bool) -> Array:
+    if image.mode in ("P", "PA"):
+        raise LayoutError(
+            f"The image is in palette mode ({image.mode}), so it holds indices, not colours. "
+            'Pass image.convert("RGB"), or np.asarray(image) if the indices are meant.'
+        )
+    return np.asarray(image)
+
+
+@functools.lru_cache(maxsize=64)
+def _own_reader(kind: type) -> Callable[[Any, bool], Array] | None:
+    """For the types whose memory may not be their values."""
+    if _is_a(kind, "gguf", "LazyBase"):
+        return _evaluated
+    if issubclass(kind, np.ndarray) and hasattr(kind, "mask"):
+        return _unmasked
+    return _pixels if _is_a(kind, "PIL", "Image") else None
 
 
 def is_formatted_array(value: object) -> bool:
@@ -24,8 +59,13 @@ def is_formatted_array(value: object) -> bool:
 
 def as_array(value: Any, *, for_writing: bool = False) -> Array:
     """`value` as an ndarray that shares its memory. Only `__array__` may copy, so it is no use for writing."""
+    kind: type = type(value)
+    if kind is np.ndarray:
+        return value  # type: ignore[no-any-return]
+    if read := _own_reader(kind):
+        return read(value, for_writing)
     if isinstance(value, np.ndarray):
-        return value if type(value) is np.ndarray else value.view(np.ndarray)
+        return value.view(np.ndarray)
     if isinstance(value, list | tuple):
         raise LayoutError(
             f"Got a {type(value).__name__}, not an array. For a batch, loop over slices of out: "
@@ -42,9 +82,9 @@ def as_array(value: Any, *, for_writing: bool = False) -> Array:
         reason = str(error)
     if hasattr(value, "__dlpack__"):
         return from_dlpack(value, for_writing=for_writing)
-    if _is_a(value, "multiprocessing", "SharedMemory"):
+    if _is_a(kind, "multiprocessing", "SharedMemory"):
         return as_array(value.buf)
-    if hasattr(value, "__cuda_array_interface__") or _is_a(value, "polygraphy", "DeviceView"):
+    if hasattr(value, "__cuda_array_interface__") or _is_a(kind, "polygraphy", "DeviceView"):
         raise off_the_host(value, "CUDA")
     if is_formatted_array(value):
         raise LayoutError(

@@ -30,6 +30,15 @@ def logical_letters(axes: str, format: Format) -> str:
     return letters
 
 
+def _overrun(part: slice, axis: int, shape: Shape) -> LayoutError:
+    text = ":".join("" if end is None else str(end) for end in (part.start, part.stop))
+    return LayoutError(
+        f"region's slices start at the first axis of the logical shape {shape}, so {text} runs past the end of axis "
+        f"{axis}, of length {shape[axis]}. For the last axes, such as H and W, put ... first, "
+        "as in np.s_[..., :2, :4]. If the first axes are meant, put ... last."
+    )
+
+
 def checked_region(region: object, shape: Shape) -> tuple[range, ...]:
     """The indices to read along each axis."""
     parts = [] if region is None else list(region) if isinstance(region, tuple | list) else [region]
@@ -38,9 +47,10 @@ def checked_region(region: object, shape: Shape) -> tuple[range, ...]:
     given = len(parts) - bool(dots)
     if given > len(shape):
         raise LayoutError(f"region has {given} slices, but the shape {shape} has {len(shape)} axes.")
+    is_open = not dots and given < len(shape)
     parts[at : at + 1] = [slice(None)] * (len(shape) - given)
 
-    ranges = []
+    ranges: list[range] = []
     for part, size in zip(parts, shape, strict=True):
         if not isinstance(part, slice):
             index = whole_number(part)
@@ -50,6 +60,8 @@ def checked_region(region: object, shape: Shape) -> tuple[range, ...]:
             indices = range(size)[part]
         except (TypeError, ValueError) as error:
             raise LayoutError(f"region holds {part!r}: {error}.") from None
+        if is_open and any(end is not None and not -size - 1 <= end <= size for end in (part.start, part.stop)):
+            raise _overrun(part, len(ranges), shape)
         ranges.append(indices if len(indices) > 1 else range(indices.start, indices.start + len(indices)))
     return tuple(ranges)
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from ._checks import Shape, either, nearest, whole_number
 from ._dtypes import DType
 from ._errors import LayoutError
@@ -76,6 +78,8 @@ ROWS = (
     Row("FRACTAL_NZ", "KM16m{c0}k", "MK", channel_letter=None),
 )
 _ALIASES = {"CHW": "LINEAR", "HWC4": "DLA_HWC4"}
+# Other libraries' words for these orders. By spelling alone, they are nearest to blocked formats.
+_GUESSES = {"NCHW": "LINEAR", "NCDHW": "LINEAR", "ND": "LINEAR", "NHWC": "HWC", "NDHWC": "DHWC", "NZ": "FRACTAL_NZ"}
 
 
 class NamedFormat(Format):
@@ -92,23 +96,51 @@ class NamedFormat(Format):
     def name(self) -> str:
         return self._row.name
 
+    def _lacks_c0(self, dtype: DType) -> bool:
+        """Huawei has two rules, 16 elements and 32 bytes, and for wide types both are in use."""
+        return dtype.itemsize >= 4 and self._c0 is None and "{c0}" in self._order
+
     def _arrangement(self, shape: Shape, dtype: DType, dla: str | None) -> Arrangement:
+        if self._lacks_c0(dtype):
+            raise LayoutError(
+                f"{self.name} of {dtype} needs c0, since chips differ: 32 bytes on Atlas A2 and A3, and 16 elements "
+                f"elsewhere. Pass ascend.format({self.name!r}, c0={32 // dtype.itemsize}) or "
+                f"ascend.format({self.name!r}, c0=16) as the format."
+            )
         order = self._order.format(c0=self._c0 or (32 if dtype.itemsize == 1 else 16))
         return Arrangement(parse_order(order), *self._row.padding(shape, dtype, dla))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return named_format, (self.name, self._c0)
+        return named_format, (self.name, self._c0 or 0)
 
     def __repr__(self) -> str:
         return f"<Format {self.name}{f' with C0 = {self._c0}' if self._c0 else ''}>"
+
+
+class FirstReleaseFormat(NamedFormat):
+    """From a pickle of the first release, in which C0 was 16 for wide types too.
+
+    It equals the catalog's format, but its own type keeps the two apart in the cache of calls.
+    """
+
+    __slots__ = ()
+
+    def _for_dtype(self, dtype: DType) -> Format:
+        return named_format(self.name, 16 if self._lacks_c0(dtype) else 0)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return named_format, (self.name, None)
 
 
 FORMATS = {row.name: NamedFormat(row) for row in ROWS}
 LINEAR = FORMATS["LINEAR"]
 
 
-def named_format(name: str, c0: int | None = None) -> NamedFormat:
-    """Pickles refer to this function: keep its name and its place."""
+def named_format(name: str, c0: int | None = 0) -> NamedFormat:
+    """Pickles refer to this function: keep its name and its place.
+
+    A `c0` of 0 leaves it to the dtype. None is what the first release's pickles pass for that.
+    """
     word = name.strip().upper()
     word = word if word in FORMATS else word.removeprefix("K")
     found = FORMATS.get(_ALIASES.get(word, word))
@@ -117,10 +149,23 @@ def named_format(name: str, c0: int | None = None) -> NamedFormat:
             f"{name!r} is an image format, which needs a size. Pass ImageLayout({name!r}, height, width)."
         )
     if found is None:
-        close = nearest(word, FORMATS, most=3, cutoff=0.5)
+        close = [_GUESSES[word]] if word in _GUESSES else nearest(word, FORMATS, most=3, cutoff=0.5)
         advice = f"Did you mean {either(close)}?" if close else f"Pass {either([*FORMATS, 'a Format'])}."
         raise LayoutError(f"Unknown format {name!r}. {advice}")
-    return found if c0 is None else NamedFormat(found._row, c0)
+    if c0 is None and "{c0}" in found._order:
+        return FirstReleaseFormat(found._row)
+    return NamedFormat(found._row, c0) if c0 else found
+
+
+def is_first_release_layout(format: object, shape: object, dtype: object) -> bool:
+    """Whether these arguments of `Layout` come from a pickle of the first release. Later ones hold a `Format`.
+
+    Such a pickle is a bare call, so only its objects tell it from a program's. Unpickling makes a copy of the
+    catalog's name and a copy of NumPy's dtype, whereas a literal name and an ordinary dtype are the originals.
+    """
+    if type(format) is not str or format not in FORMATS or format is FORMATS[format].name:
+        return False
+    return type(shape) is tuple and isinstance(dtype, np.dtype) and not dtype.isbuiltin
 
 
 def resolve_format(spec: object) -> Format:

@@ -29,6 +29,10 @@ def fits_with_leading_ones(shape: Shape, full: Shape) -> bool:
     return (1,) * (len(full) - len(shape)) + shape == full
 
 
+def without_ones(shape: Iterable[int]) -> Shape:
+    return tuple(size for size in shape if size != 1)
+
+
 def checked_shape(shape: Any) -> Shape:
     try:
         sizes = [whole_number(size) for size in shape]

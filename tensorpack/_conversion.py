@@ -52,12 +52,18 @@ def check_types(conversion: Conversion, has_options: bool) -> None:
             'Pass dtype="float32", or quantize with repack(buffer, layout, "linear", dtype=..., scale=...).'
         )
     if from_floats and integer_limits(target) and not has_options:
-        raise _needs_scale(f"from {source}", target)
+        raise _needs_scale(f"from {source}", source, target)
 
 
-def _needs_scale(cause: str, target: DType) -> LayoutError:
+def _needs_scale(cause: str, source: DType, target: DType) -> LayoutError:
+    rounding = "or scale=1 to just round"
+    if source.itemsize > 4 or (source.itemsize == 4 and integer_limits(source)):
+        rounding = (
+            f"which computes in float32, with fewer digits than {source}. To just round, do it in NumPy first: "
+            f'np.rint(x).astype("{target}")'
+        )
     return LayoutError(
-        f"An {target} result {cause} needs scale, the size of one integer step. Pass scale=, or scale=1 to just round."
+        f"An {target} result {cause} needs scale, the size of one integer step. Pass scale=, {rounding}."
     )
 
 
@@ -73,7 +79,7 @@ def _check_presence(conversion: Conversion, given: Mapping[str, object]) -> None
                 f"{scale} is the quantization step of packed integer, FP8 or FP4 data, but that side is {dtype}. {fix}."
             )
     if integer_limits(target) and "scale" not in given:
-        raise _needs_scale(f"with {either(given)}", target)
+        raise _needs_scale(f"with {either(given)}", source, target)
     holds_steps = name_of(source) in ("int8", "int4", "float8_e4m3fn", "float4_e2m1fn")
     if verb == "repack" and holds_steps and "scale" in given and "source_scale" not in given:
         raise LayoutError(
@@ -89,6 +95,8 @@ def plain_numbers(value: object) -> Array:
 def _numbers(name: str, value: object, conversion: Conversion) -> Array:
     try:
         numbers = plain_numbers(value)
+    except LayoutError as error:
+        raise LayoutError(f"{name} must be a number, or one number per channel. {error}") from None
     except ValueError:
         numbers = np.empty(0, object)
     if name_of(numbers.dtype) not in (*CONVERTIBLE[1:], np.dtype(np.longdouble).name):

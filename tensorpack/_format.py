@@ -134,6 +134,10 @@ class Format:
         """The vendor's name for a built-in format, and the order for any other."""
         return self._order
 
+    def _for_dtype(self, dtype: DType) -> "Format":
+        """The format that a layout of this type has."""
+        return self
+
     def _arrangement(self, shape: Shape, dtype: DType, dla: str | None) -> Arrangement:
         return Arrangement(parse_order(self._order), self._multiple, self._align)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ._arrays import is_formatted_array
-from ._catalog import DLA_ROW_BYTES, FORMATS
+from ._catalog import DLA_ROW_BYTES, FORMATS, named_format
 from ._checks import Shape, checked_shape
 from ._dtypes import resolve_dtype
 from ._errors import LayoutError
@@ -18,18 +18,20 @@ from ._ports import packed_array, stored_dtype
 USUAL_DTYPES = (("float32",), ("float16",), ("int8", "uint8"), ("int64",))
 
 
-def _first_allowed(name: str, shape: Shape, dtypes: Sequence[object], dla: str | None, strict: bool) -> Layout | None:
-    for dtype in dtypes:
+def _first_allowed(name: str, shape: Shape, dtypes: Sequence[object], dla: str | None, strict: bool) -> list[Layout]:
+    """Two, where the dtype leaves Ascend's C0 open."""
+    for dtype in map(resolve_dtype, dtypes):
+        sizes = (16, 32 // dtype.itemsize) if FORMATS[name]._lacks_c0(dtype) else (0,)
         with contextlib.suppress(LayoutError):
-            return Layout(name, shape, dtype, dla=dla, strict=strict)
-    return None
+            return [Layout(named_format(name, c0), shape, dtype, dla=dla, strict=strict) for c0 in sizes]
+    return []
 
 
 def built_in_layouts(shape: Shape, dtypes: Sequence[Sequence[object]], *, strict: bool = True) -> list[Layout]:
     """Every distinct one for this shape, in the catalog's order. `dtypes` is grouped as `USUAL_DTYPES` is."""
     choices = itertools.product(FORMATS, dtypes, (None, *DLA_ROW_BYTES))
     layouts = (_first_allowed(name, shape, group, dla, strict) for name, group, dla in choices)
-    return list(dict.fromkeys(layout for layout in layouts if layout is not None))
+    return list(dict.fromkeys(itertools.chain.from_iterable(layouts)))
 
 
 def ranked_layouts(buffer: Any, shape: Iterable[int], dtype: object, *, strict: bool = True) -> dict[Layout, int]:
@@ -48,7 +50,8 @@ def ranked_layouts(buffer: Any, shape: Iterable[int], dtype: object, *, strict: 
 def identify(buffer: Any, shape: Iterable[int], dtype: object = None) -> list[Layout]:
     """The built-in layouts of this logical shape that fit the buffer's size, those with all-zero padding first.
 
-    Ties go in `TensorFormat` order, Ascend last. Raw bytes without a `dtype` are tried with one type of each size.
+    Ties go in `TensorFormat` order, Ascend last, with both of its C0 for wide types.
+    Raw bytes without a `dtype` are tried with one type of each size.
 
         >>> from tensorpack import pack
         >>> identify(pack(np.ones((1, 20, 5, 5), "int8"), "chw32"), (1, 20, 5, 5))[0]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from ._checks import either, nearest
+from ._checks import either
 from ._errors import LayoutError
 
 Triple: TypeAlias = tuple[int, int, int]
@@ -52,7 +52,14 @@ IMAGE_FORMATS |= {alias: IMAGE_FORMATS[name] for alias, name in _ALIASES.items()
 
 # What people will try. These are not names, since nothing settles which byte order some of them mean.
 _GUESSES = {"RGB": "RGB888_U8", "RGBX": "XRGB8888_U8", "RGBA": "XRGB8888_U8", "BGRA": "BGRX", "YUY2": "YUYV"}
+_GUESSES |= {"YUV420P": "I420", "YUYV422": "YUYV", "RGB24": "RGB888_U8", "BGR24": "BGR"}
 _GUESSES |= dict.fromkeys(("GREY", "GRAY"), "YUV400_U8")
+
+
+def _with_byte_order(row: ImageFormat) -> str:
+    names = "/".join(name for name, format in IMAGE_FORMATS.items() if format is row)
+    sampling = {(2, 2): ", 4:2:0", (1, 2): ", 4:2:2"}.get(row._chroma, "")
+    return f"{names} ({' + '.join(row._planes)}{sampling})"
 
 
 def resolve_image_format(spec: object) -> ImageFormat:
@@ -60,9 +67,12 @@ def resolve_image_format(spec: object) -> ImageFormat:
     word = name.strip().upper() if isinstance(name, str) else ""
     if word in IMAGE_FORMATS:
         return IMAGE_FORMATS[word]
-    close = [_GUESSES[word]] if word in _GUESSES else nearest(word, IMAGE_FORMATS, most=3, cutoff=0.5)
-    advice = f"Did you mean {either(close)}?" if close else f"Pass one by name: {either(IMAGE_FORMATS)}."
-    raise LayoutError(f"Unknown image format {spec!r}. {advice}")
+    # Never by spelling: names that are nearly alike have equal sizes and other byte orders.
+    guess = f"Did you mean {_GUESSES[word]}? " if word in _GUESSES else ""
+    raise LayoutError(
+        f"Unknown image format {spec!r}. {guess}Pass one only if its bytes are in the frame's order "
+        f"(+ starts a plane): {either(map(_with_byte_order, _ROWS))}."
+    )
 
 
 class Standard(NamedTuple):

@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Array, as_array
+from ._checks import without_ones
 from ._errors import BufferSizeError, LayoutError
 from ._image_layout import ImageLayout, planes_of
 from ._native.call import Port
-from ._ports import is_raw
+from ._ports import is_raw, swapped_error
 from ._sides import Geometry
 from ._size_hints import size_error
+
+_AS_PLANES = "a tuple of its planes as rows of bytes, which may have any strides"
 
 
 class ImagePort(Port):
@@ -27,11 +30,22 @@ class ImagePort(Port):
         if not is_raw(array.dtype):
             raise LayoutError(f"The {role} has dtype {array.dtype}, but an image is uint8 or raw bytes.")
         if not array.flags.c_contiguous:
-            fix = "Pass layout.empty()" if role == "out" else "Pass its planes as a tuple, which may have any strides"
+            fix = "Pass layout.empty()" if role == "out" else f"Pass np.ascontiguousarray(buffer), or {_AS_PLANES}"
             raise LayoutError(f"The {role} is not C-contiguous (shape {array.shape}, strides {array.strides}). {fix}.")
         if array.nbytes != layout.nbytes:
             raise self._size_error(array.nbytes)
         return array.view(np.uint8)
+
+    def check_shape(self, array: Array) -> None:
+        batch, rows, width, _ = self.shape
+        height, shape = self.layout._stored[0], without_ones(array.shape)
+        if batch > 1 and shape[0] == batch:
+            shape = shape[1:]
+        if len(shape) < 2 or shape[0] == rows or 1 in (height, width) or height == width:
+            return
+        # The rows that such a frame has when its sizes are swapped, or its planes side by side.
+        if shape[0] * height == rows * width or shape[1:] == (width, height):
+            raise swapped_error(self.layout, array, self.role)
 
     def _size_error(self, size: int) -> BufferSizeError:
         return size_error(self.layout, size, self.role)
@@ -61,9 +75,11 @@ def checked_planes(values: tuple[Any, ...], layout: ImageLayout) -> tuple[object
                 f"The {letters} plane is {plane.dtype} of shape {plane.shape}. Pass uint8 of shape {rows, row_bytes}."
             )
         if not (rows <= plane.shape[0] <= stored.rows and row_bytes <= plane.shape[1] <= stored.row_bytes):
+            fix = "Check the format, and that the layout has the height first"
+            if plane.shape[0] >= rows and plane.shape[1] >= row_bytes:
+                fix = f"If the rest is padding, pass plane[:{rows}, :{row_bytes}]"
             raise BufferSizeError(
-                f"The {letters} plane has shape {plane.shape}, but {layout._describe()} needs {rows, row_bytes}. "
-                f"If the rest is padding, pass plane[:{rows}, :{row_bytes}]."
+                f"The {letters} plane has shape {plane.shape}, but {layout._describe()} needs {rows, row_bytes}. {fix}."
             )
     geometry = tuple(Geometry(plane.shape, plane.strides, plane.dtype) for plane in planes)
     return planes if len(planes) > 1 else planes[0], geometry

@@ -7,12 +7,14 @@ from typing import NoReturn
 import numpy as np
 
 from ._cache import remember
-from ._conversion import Conversion, Options, check_types, checked_options, required_range
+from ._conversion import Conversion, Floats, Options, check_types, checked_options, required_range
 from ._dtypes import DType, integer_limits, is_four_bit, is_swapped, name_of, native
 from ._errors import LayoutError
+from ._mistakes import check_pixel_options
 from ._native.call import Call
 from ._native.executor import Executable, is_offered
 from ._native.fingerprint import fingerprint
+from ._native.pool import DefaultFloatMode
 from ._native.table import HEADER_BYTES, build_table
 from ._planning.images import plan_image
 from ._planning.planner import plan_program, plan_scan
@@ -65,11 +67,13 @@ def _program(source: Side, target: Side, stages: list[Stage], table: View) -> Pr
 class Job:
     """Everything about a call but the values of its conversion options, which change without a new plan."""
 
-    def __init__(self, verb: str, source: Side, target: Side, channel_axis: int | None, has_options: bool) -> None:
+    def __init__(
+        self, verb: str, source: Side, target: Side, channel_axis: int | None, has_options: bool, strict: bool
+    ) -> None:
         self.source, self.target = source, target
         self.conversion = Conversion(verb, native(source.dtype), native(target.dtype), source.shape, channel_axis)
         check_types(self.conversion, has_options)
-        self._has_options = has_options
+        self._has_options, self._strict = has_options, strict
         self._executables: dict[bool, Executable] = {}
         self._calls: dict[Hashable, Call] = {}
         self.only_call = None if has_options else self._bind(None, Options())
@@ -81,7 +85,7 @@ class Job:
 
     def _bind(self, key: Hashable | None, options: Options) -> Call:
         _, source, target, shape, channel_axis = self.conversion
-        values = checked_options(self.conversion, options) if self._has_options else [None] * len(options)
+        values = self._values(options) if self._has_options else [None] * len(options)
         per_channel = any(value is not None and value.ndim for value in values)
         table = b""
         if self._converts():
@@ -92,6 +96,13 @@ class Job:
         call = Call(self._executables[per_channel], self.source.ports, self.target.port, table, self._scan())
         most = min(_MOST_BOUND_CALLS, _MOST_BOUND_BYTES // (len(table) + 1))
         return remember(self._calls, key, call, max(most, 1))
+
+    def _values(self, options: Options) -> list[Floats | None]:
+        with DefaultFloatMode():
+            values = checked_options(self.conversion, options)
+            if self._strict:
+                check_pixel_options(self.conversion, values)
+        return values
 
     def _converts(self) -> bool:
         return self._has_options or not _keeps_bits(self.conversion.source, self.conversion.target)

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _rules
 from ._arrays import Array, aligned_empty
-from ._catalog import NamedFormat, resolve_format, row_of
+from ._catalog import NamedFormat, is_first_release_layout, named_format, resolve_format, row_of
 from ._checks import MAX_BYTES, Shape, checked_shape, round_up, whole_number
 from ._dtypes import DType, is_four_bit, is_swapped, resolve_dtype
 from ._errors import LayoutError
@@ -105,9 +105,12 @@ class Layout:
         pitch: Mapping[Any, int] | None = None,
         strict: bool = True,
     ) -> None:
-        self._format = resolve_format(format)
+        if is_first_release_layout(format, shape, dtype):
+            format = named_format(str(format), None)
+        format = resolve_format(format)
         self._shape = checked_shape(shape)
         self._dtype = resolve_dtype(dtype)
+        self._format = format._for_dtype(self._dtype)
         self._dla = _rules.checked_dla(dla)
         self._strict = bool(strict)
         if is_swapped(self._dtype):
@@ -204,7 +207,8 @@ class Layout:
         return draw(MemoryMap(self._describe(), self._shape, self._dtype, self._nbytes, levels, channel_axis))
 
     def _describe(self) -> str:
-        return f"{self._dtype} {self._format.name} {self._shape}"
+        c0 = getattr(self._format, "_c0", None)
+        return f"{self._dtype} {self._format.name} {self._shape}{f' with C0 = {c0}' if c0 else ''}"
 
     def _identity(self) -> tuple[object, ...]:
         return self._format, self._shape, self._dtype, self._levels
@@ -226,7 +230,7 @@ class Layout:
         return self._hash
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return functools.partial(Layout, **self._options()), (self._format_argument(), self._shape, self._dtype)
+        return functools.partial(Layout, **self._options()), (self._format, self._shape, self._dtype)
 
     def __repr__(self) -> str:
         options = "".join(f", {key}={value!r}" for key, value in self._options().items())

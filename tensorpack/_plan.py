@@ -13,11 +13,13 @@ from ._conversion import Options, plain_numbers
 from ._dtypes import DType, is_swapped, native, resolve_dtype
 from ._errors import LayoutError
 from ._image_layout import ImageLayout
-from ._native.pool import checked_threads
+from ._layout import Layout
+from ._native.pool import DefaultFloatMode, checked_threads
 from ._planning.explain import explain
 from ._sides import Geometry
 from ._verbs import LAYOUTS, pack_job, repack_job
 
+_PICKLE_VERSION = 2
 _SHARED = ("dtype", "mean", "std", "scale", "zero_point", "channel_axis", "threads", "dla", "strict")
 _OF_PACK = ("axes", *_SHARED)
 _OF_REPACK = ("region", "source_scale", "source_zero_point", *_SHARED)
@@ -36,14 +38,29 @@ def _picklable(value: object) -> object:
     return _Swapped(native(value)) if isinstance(value, np.dtype) and is_swapped(value) else value
 
 
+def _as_it_stands(source: Any, to: object, options: dict[str, Any]) -> tuple[object, dict[str, Any]]:
+    """A plan of the first release may be one that is now taken for a mistake. This says that it is meant."""
+    options = {**options, "strict": False}
+    if (region := options.get("region")) is not None:
+        parts = region if isinstance(region, tuple) else (region,)
+        options["region"] = parts if ... in parts else (*parts, ...)
+    if not (isinstance(source, LAYOUTS) or isinstance(to, LAYOUTS) or "axes" in options):
+        shape, _, dtype = source
+        to = Layout(to, shape, options.get("dtype", native(dtype)), dla=options.get("dla"), strict=False)
+    return to, options
+
+
 class Plan:
     """A prepared `pack` or `repack`, made by `plan`. Threads may share one, and it can be pickled."""
 
-    # Pickles hold the arguments of __init__, so those stay as they are. A plain array is (shape, strides, dtype).
+    # Pickles hold the arguments of __init__, so those stay as they are. The first release's lack `version`.
+    # A plain array is (shape, strides, dtype).
     __module__ = "tensorpack"
     __slots__ = ("_arguments", "_call", "_threads")
 
-    def __init__(self, source: Any, to: object, options: dict[str, Any]) -> None:
+    def __init__(self, source: Any, to: object, options: dict[str, Any], version: int = 1) -> None:
+        if version == 1:
+            to, options = _as_it_stands(source, to, options)
         verb, known = ("repack", _OF_REPACK) if isinstance(source, LAYOUTS) else ("pack", _OF_PACK)
         if unknown := [name for name in options if name not in known]:
             fix = "Pass it to each call of the plan." if unknown[0] == "out" else f"It takes {either(known)}."
@@ -66,7 +83,8 @@ class Plan:
 
         # Copies of plain types, so that later changes to the caller's objects do not reach a pickle.
         kept = {name: value for name, value in options.items() if value is not None}
-        kept.update({name: plain_numbers(kept[name]).tolist() for name in Options._fields if name in kept})
+        with DefaultFloatMode():
+            kept.update({name: plain_numbers(kept[name]).tolist() for name in Options._fields if name in kept})
         if "dtype" in kept:
             kept["dtype"] = resolve_dtype(kept["dtype"])
         if isinstance(kept.get("region"), list):
@@ -88,7 +106,7 @@ class Plan:
         source, to, options = self._arguments
         if not isinstance(source, LAYOUTS):
             source = (*source[:2], _picklable(source[2]))
-        return Plan, (source, to, {name: _picklable(value) for name, value in options.items()})
+        return Plan, (source, to, {name: _picklable(value) for name, value in options.items()}, _PICKLE_VERSION)
 
     def __repr__(self) -> str:
         source, to, _ = self._arguments
@@ -105,4 +123,4 @@ def plan(source: Any, to: object, **options: Any) -> Plan:
     if not isinstance(source, LAYOUTS):
         example = as_array(source)
         source = example.shape, example.strides, example.dtype
-    return Plan(source, to, options)
+    return Plan(source, to, options, _PICKLE_VERSION)

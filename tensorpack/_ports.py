@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Array, as_array, is_formatted_array
-from ._checks import Shape
+from ._checks import Shape, without_ones
 from ._dtypes import DType
 from ._errors import LayoutError
+from ._image_layout import ImageLayout
 from ._layout import Layout
 from ._native.call import Port
 from ._size_hints import size_error as size_error
@@ -21,6 +22,15 @@ def is_raw(dtype: DType) -> bool:
 def stored_dtype(array: Array) -> DType | None:
     """None for raw bytes, which carry no type."""
     return None if is_raw(array.dtype) and (array.ndim == 1 or array.dtype.kind != "u") else array.dtype
+
+
+def swapped_error(layout: Layout | ImageLayout, array: Array, role: str) -> LayoutError:
+    height, width = layout.shape[-2:]
+    return LayoutError(
+        f"The {role} has shape {array.shape}, which shows that height and width are swapped in {layout._describe()}. "
+        f"The height comes first: make the layout with {width}, {height}. If the bytes are in the layout's order "
+        f"whatever their shape, pass {role}.reshape(-1)."
+    )
 
 
 def packed_array(value: Any, shape: Shape, nbytes: int | None = None, *, for_writing: bool = False) -> Array:
@@ -57,6 +67,20 @@ class PackedPort(Port):
         if array.nbytes != layout.nbytes:
             raise size_error(layout, array.nbytes, role)
         return array.view(np.uint8) if is_raw(array.dtype) else array
+
+    def check_shape(self, array: Array) -> None:
+        layout, shape = self.layout, list(self.shape)
+        rank = len(layout.shape)
+        places = [place for place, level in enumerate(layout._levels) if level.axis >= rank - 2]
+        if rank < 2 or len(places) != 2 or len(shape) != len(layout._levels) or not array.size:
+            return  # the last two axes are blocked or merged, so no shape shows them
+        shape[places[0]], shape[places[1]] = shape[places[1]], shape[places[0]]
+        widening = self.dtype.itemsize // array.itemsize  # raw bytes have a longer last axis
+        swapped, *right = (
+            without_ones((*each[:-1], each[-1] * widening)) for each in (shape, self.shape, layout.shape)
+        )
+        if without_ones(array.shape) == swapped and swapped not in right:
+            raise swapped_error(layout, array, self.role)
 
 
 class PlainPort(Port):

@@ -37,14 +37,13 @@ def check_structure(row: Row, shape: Shape, dtype: DType) -> None:
         raise LayoutError(f"{dtype} is stored two to a byte, in LINEAR only, but the format is {row.name}.")
 
 
-def check_dtype(row: Row, dtype: DType, dla: str | None, *, of_array: bool = False) -> None:
+def check_dtype(row: Row, dtype: DType, dla: str | None, holder: str = "dtype", fix: str = 'Pass dtype="{}"') -> None:
     on_dla = row.dla.dtypes if dla and row.dla else ()
     allowed = on_dla or row.dtypes
     if allowed and name_of(dtype) not in allowed:
         raise LayoutError(
             f"{row.name} stores {either(allowed)}{' on DLA' if on_dla else ''}, but the "
-            f'{"array" if of_array else "dtype"} is {dtype}. Pass dtype="{allowed[0]}"'
-            f"{' to convert' if of_array else ''}, or strict=False."
+            f"{holder} is {dtype}. {fix.format(allowed[0])}, or strict=False."
         )
 
 

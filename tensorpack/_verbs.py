@@ -14,6 +14,7 @@ from ._image_layout import ImageLayout
 from ._image_sides import image_source, image_target
 from ._job import Job
 from ._layout import Layout
+from ._mistakes import check_not_channels_last
 from ._planning.program import Memory
 from ._ports import check_distinct_elements, stored_dtype
 from ._sides import Geometry, Side, contiguous, packed_side, plain_side
@@ -73,7 +74,7 @@ def _target_layout(
     format = resolve_format(to)
     if wanted is None and strict:
         _rules.check_structure(row_of(format), shape, source)
-        _rules.check_dtype(row_of(format), source, _rules.checked_dla(dla), of_array=True)
+        _rules.check_dtype(row_of(format), source, _rules.checked_dla(dla), "array", 'Pass dtype="{}" to convert')
     return Layout(format, shape, source if wanted is None else wanted, dla=dla, strict=strict)
 
 
@@ -88,18 +89,20 @@ def pack_job(
             raise LayoutError(f"axes is {named!r}, but the array has shape {array.shape}. Pass one letter per axis.")
         letters = logical_letters(named, format)
         order = [named.index(letter) for letter in letters]
+    elif not isinstance(to, LAYOUTS):
+        check_not_channels_last(array.shape, array.dtype, format)
     shape = tuple(array.shape[axis] for axis in order)
     layout = _target_layout(to, shape, native(array.dtype), dtype, dla, strict, has_options)
     if not fits_with_leading_ones(shape, layout.shape):
         given = f"{array.shape}, or {shape} in logical order" if letters else array.shape
-        raise LayoutError(
-            f"The array has shape {given}, but the layout has {layout.shape}. "
-            'If only the order differs, name the array\'s with axes=, such as "HWC".'
-        )
+        fix = 'If only the order differs, name the array\'s with axes=, such as "HWC"'
+        if letters and fits_with_leading_ones((*shape[:-2], *shape[:-3:-1]), layout.shape):
+            fix = "Its height and width are swapped: a layout takes the height first"
+        raise LayoutError(f"The array has shape {given}, but the layout has {layout.shape}. {fix}.")
     rank = len(layout.shape)
     places = [rank - len(order) + order.index(axis) for axis in range(len(order))]
     source, target = plain_side(array, Memory.SOURCE, places, rank), _target_side(layout)
-    return Job("pack", source, target, find_channel_axis(channel_axis, rank, letters, [format]), has_options)
+    return Job("pack", source, target, find_channel_axis(channel_axis, rank, letters, [format]), has_options, strict)
 
 
 def _source_layout(buffer: Array | None, source: object, shape: Any, dla: Any, strict: bool) -> AnyLayout:
@@ -119,6 +122,9 @@ def _source_layout(buffer: Array | None, source: object, shape: Any, dla: Any, s
         raise LayoutError(
             f"Raw bytes carry no type. Pass Layout({format.name!r}, {shape}, dtype) in place of the format and shape."
         )
+    if strict:
+        fix = 'If it holds the bytes of {0}, pass a Layout of that type and buffer.view("uint8")'
+        _rules.check_dtype(row_of(format), buffer.dtype, _rules.checked_dla(dla), "buffer", fix)
     return Layout(format, shape, buffer.dtype, dla=dla, strict=strict)
 
 
@@ -156,7 +162,7 @@ def unpack_job(
     result = _result_geometry(tuple(packed.shape[axis] for axis in places), wanted, out)
 
     target = plain_side(result, Memory.TARGET, places[len(places) - len(result.shape) :], rank)
-    return Job("unpack", packed, target, find_channel_axis(channel_axis, rank, letters, [format]), has_options)
+    return Job("unpack", packed, target, find_channel_axis(channel_axis, rank, letters, [format]), has_options, strict)
 
 
 def repack_job(
@@ -175,4 +181,4 @@ def repack_job(
             f"{layout.shape}. Give both one logical shape, or pick a part with region=."
         )
     axis = find_channel_axis(channel_axis, len(packed.shape), None, [_format_of(source), _format_of(layout)])
-    return Job("repack", packed, _target_side(layout), axis, has_options)
+    return Job("repack", packed, _target_side(layout), axis, has_options, strict)

@@ -19,17 +19,29 @@ cdef enum:
     MAX_PLANES = 3
 
 
+cdef inline bint _has_shape(cnp.ndarray array, const vector[Py_ssize_t]& shape) noexcept:
+    cdef int axis
+    if <size_t>array.ndim != shape.size():
+        return False
+    for axis in range(array.ndim):
+        if array.shape[axis] != shape[axis]:
+            return False
+    return True
+
+
 @cython.auto_pickle(False)
 cdef class Port:
     """What one buffer of a call must be: packed, if `strides` is None, or else an array with just these strides.
 
     A subclass adds `adapt(value)`, which returns an ndarray that fits or raises an error that says why none does.
+    It may override `check_shape` too.
     """
 
     cdef readonly tuple shape
     cdef readonly cnp.dtype dtype
     cdef bint packed
     cdef vector[Py_ssize_t] extents, strides
+    cdef vector[Py_ssize_t] accepted  # the last other shape that passed `check_shape`
     cdef Py_ssize_t low, high  # its bytes, relative to the first element
 
     def __init__(self, tuple shape not None, cnp.dtype dtype not None, strides=None):
@@ -46,8 +58,11 @@ cdef class Port:
                 high += max((extent - 1) * strides[axis], 0)
         self.low, self.high = (0, 0) if 0 in shape else (low, high)
 
+    def check_shape(self, array):
+        """Raises if the shape of a packed buffer, whose size is right, shows that it holds something else."""
+
     cdef bint _fits(self, value):
-        if not cnp.PyArray_Check(value):
+        if not cnp.PyArray_CheckExact(value):  # a subclass's memory may not be its values
             return False
         cdef cnp.ndarray array = <cnp.ndarray>value
         cdef bint typed = array.descr is self.dtype or array.descr == self.dtype
@@ -67,12 +82,20 @@ cdef class Port:
         return True
 
     cdef cnp.ndarray take(self, value):
-        if self._fits(value):
-            return <cnp.ndarray>value
-        value = self.adapt(value)
         if not self._fits(value):
+            value = self.adapt(value)
+        elif self._is_known(<cnp.ndarray>value):
+            return <cnp.ndarray>value
+        cdef cnp.ndarray array = <cnp.ndarray?>value
+        if array is not None and not self._is_known(array):
+            self.check_shape(array)
+            self.accepted.assign(array.shape, array.shape + array.ndim)
+        if not self._fits(array):
             raise LayoutError("The buffer changed while it was being checked.")
-        return <cnp.ndarray>value
+        return array
+
+    cdef inline bint _is_known(self, cnp.ndarray array) noexcept:
+        return not self.packed or array.ndim < 2 or _has_shape(array, self.extents) or _has_shape(array, self.accepted)
 
 
 @cython.final

@@ -17,7 +17,9 @@ FRACTAL_NZ: Format = FORMATS["FRACTAL_NZ"]
 
 
 def format(name: str | Format, c0: int | None = None) -> Format:
-    """An Ascend format by name. `c0` overrides the block size, which is 32 for one-byte types and otherwise 16.
+    """An Ascend format by name. `c0` is the block size: by default 32 for one-byte types and 16 for two-byte ones.
+
+    Wider types need it: Atlas A2 and A3 use 32 bytes, so 8 for float32, and other chips use 16.
 
     >>> format("nc1hwc0", c0=8)
     <Format NC1HWC0 with C0 = 8>

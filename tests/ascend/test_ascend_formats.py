@@ -2,6 +2,7 @@
 
 import importlib.util
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +52,8 @@ CASES = [(name, shape) for name, shapes in SHAPES.items() for shape in shapes]
 def test_both_directions_match_numpy(tier, rng, name, shape, dtype):
     x = values(rng, shape, dtype)
     expected = stored(name, x)
-    layout = tp.Layout(getattr(ascend, name), shape, dtype)
+    c0 = 16 if dtype == "float32" and name != "NC1HWC0_C04" else None
+    layout = tp.Layout(ascend.format(name, c0), shape, dtype)
     assert layout.storage_shape == expected.shape
     check(tp.pack, x, layout, expected=expected)
     dirty = np.where(expected == 0, np.array(-1, dtype), expected)
@@ -65,6 +67,40 @@ def test_c0_can_be_overridden(rng, name, c0):
     format = pickle.loads(pickle.dumps(ascend.format(name.lower(), c0=c0)))
     assert format == ascend.format(getattr(ascend, name), c0=c0) != getattr(ascend, name)
     assert_same(tp.pack(x, format), stored(name, x, c0))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32", "float64"])
+@pytest.mark.parametrize("name", sorted(set(SHAPES) - {"NC1HWC0_C04"}))
+def test_wide_types_need_c0_and_the_advice_gives_both_rules(rng, name, dtype):
+    x = values(rng, SHAPES[name][-1], dtype)
+    sent = pickle.loads(pickle.dumps(x))  # as a worker process has it
+    for call in (
+        lambda: tp.Layout(name.lower(), x.shape, dtype),
+        lambda: tp.Layout(name, x.shape, x.dtype, strict=False),
+        lambda: tp.Layout(name, sent.shape, sent.dtype),
+        lambda: tp.Layout(name.lower().upper(), x.shape, x.dtype),
+        lambda: tp.plan(x, pickle.loads(pickle.dumps(getattr(ascend, name)))),
+        lambda: tp.pack(sent, name.lower().upper()),
+    ):
+        with refused("needs c0") as caught:
+            call()
+    advised = re.findall(r"ascend\.format\(.*?\)", str(caught.value))
+    for format, c0 in zip(advised, (32 // x.itemsize, 16), strict=True):
+        assert_same(tp.pack(x, eval(format)), stored(name, x, c0))
+
+
+def test_a_first_release_format_does_not_answer_for_the_name():
+    x = np.ones((16, 16), "float32")
+    old = pickle.loads(b"ctensorpack._catalog\nnamed_format\n(VFRACTAL_NZ\nNtR.")
+    assert old == ascend.FRACTAL_NZ
+    assert tp.pack(x, old).shape == (1, 1, 16, 16)
+    with refused("needs c0"):
+        tp.pack(x, ascend.FRACTAL_NZ)
+
+
+def test_identify_tries_both_rules():
+    found = {layout.format for layout in tp.identify(np.ones(256, "float32"), (16, 16))}
+    assert {ascend.format("fractal_nz", c0=8), ascend.format("fractal_nz", c0=16)} <= found
 
 
 @pytest.mark.parametrize("name", SHAPES)

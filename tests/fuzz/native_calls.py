@@ -143,7 +143,7 @@ def random_encoding(rng, x, axis):
         options["std"] = random_divisor(rng, channels)
     if is_integer(dtype) or (dtype in QUANTIZED and sometimes(rng)):
         options |= random_quantization(rng, dtype, channels)
-    return options, encode(x, dtype, channel_axis=axis, **options)
+    return options | {"strict": False}, encode(x, dtype, channel_axis=axis, **options)
 
 
 def packing(rng):
