@@ -11,12 +11,12 @@ from ._strides import layouts_with_strides
 
 _DATA_FORMATS = {1: "NCHW", 2: "NHWC", 3: "NCxHWx"}
 _DATA_TYPES = {1: "float32", 2: "float16", 3: "int16", 4: "int8", 5: "uint8", 6: "uint16"}
-_SNAKE_CASE = {"dataFormat": "data_format", "dataType": "data_type"}  # as Python bindings spell them
+_IN_CUDA_BINDINGS = {"size": "size_", "dataFormat": "data_format", "dataType": "data_type"}
 _C, _H = 1, 2
 
 
 def _field(descriptor: Any, name: str) -> Any:
-    for key in (name, _SNAKE_CASE.get(name, name)):
+    for key in (_IN_CUDA_BINDINGS.get(name, name), name):
         value = descriptor.get(key) if isinstance(descriptor, Mapping) else getattr(descriptor, key, None)
         if value is not None:
             return value

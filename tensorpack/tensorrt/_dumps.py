@@ -9,7 +9,8 @@ from .._checks import Shape, checked_shape
 from .._dtypes import DType, resolve_dtype
 from .._errors import LayoutError
 from .._layout import Layout
-from ._files import PathLike, map_bytes
+from .._text import PathLike
+from ._files import map_bytes
 from ._strides import lenient_layout
 
 _DTYPE_WORDS = "float|half|float8|fp32|fp16|bf16|fp8|fp4|e8m0|int4|int8|int32|int64|uint8|bool"
@@ -18,12 +19,21 @@ _NAME = re.compile(
     rf"(?P<tensor>.*)\.(?:input|output)\.(?P<shape>\d{{1,18}}(?:\.\d{{1,18}})*|)\.(?P<dtype>{_DTYPE_WORDS})\.raw",
     re.IGNORECASE | re.ASCII | re.DOTALL,
 )
+# Of over 150 characters, trtexec keeps this many from each end, with "..." between.
+_KEPT = 73
 
 
 class DumpName(NamedTuple):
     tensor: str
     shape: Shape
     dtype: DType
+
+    def is_of(self, tensor: str) -> bool:
+        """10.12 shortens the tensor's name, and later releases the file's, so the end that is left varies in length."""
+        whole = name_in_dump(tensor)
+        start, dots, end = self.tensor[:_KEPT], self.tensor[_KEPT : _KEPT + 3], self.tensor[_KEPT + 3 :]
+        is_shortened = dots == "..." and len(whole) > len(self.tensor)
+        return whole.startswith(start) and whole.endswith(end) if is_shortened else whole == self.tensor
 
 
 def trtexec_dtype(word: str) -> DType:
@@ -40,8 +50,8 @@ def parse_dump_name(path: PathLike) -> DumpName | None:
 
 
 def name_in_dump(tensor: str) -> str:
-    """A tensor's name as trtexec spells it in a file's."""
-    return re.sub(rb"[^A-Za-z0-9._-]", b"_", tensor.encode(errors="replace")).decode()
+    """A tensor's name as trtexec spells it in a file's, before any shortening."""
+    return re.sub(rb"[^A-Za-z0-9.,_-]", b"_", tensor.encode(errors="replace")).decode()
 
 
 def read_dump(path: PathLike, format: object, **options: Any) -> Any:

@@ -1,7 +1,7 @@
 """`layout_of`: the layout of an engine's input or output."""
 
 import string
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .._catalog import FORMATS, named_format
@@ -13,27 +13,50 @@ from .._layout import Layout
 from ._strides import layouts_with_strides, lenient_layout
 
 
-def _checked_shape(context: Any, name: str) -> Shape:
+def _tensor_names(engine: Any) -> list[str]:
+    return [engine.get_tensor_name(index) for index in range(engine.num_io_tensors)]
+
+
+def _check_name(context: Any, name: str) -> None:
     if not (hasattr(context, "engine") and hasattr(context, "get_tensor_strides")):
         raise LayoutError(
             f"layout_of needs an IExecutionContext of TensorRT 8.5 or later, but got a {type(context).__name__}. "
             "Pass engine.create_execution_context()."
         )
     # TensorRT answers LINEAR for a name that it does not know.
-    names = [context.engine.get_tensor_name(index) for index in range(context.engine.num_io_tensors)]
+    names = _tensor_names(context.engine)
     if name not in names:
         raise LayoutError(f"The engine has no input or output {name!r}. Pass {either(map(repr, names))}.")
-    shape = tuple(int(size) for size in context.get_tensor_shape(name))
-    if any(size < 0 for size in shape):
-        raise LayoutError(
-            f"{name!r} has the dynamic shape {shape}. Call context.set_input_shape for every input first."
-        )
-    return shape
 
 
-def _reported_format(engine: Any, name: str) -> str | None:
+def _shape(context: Any, name: str) -> Shape:
+    return tuple(int(size) for size in context.get_tensor_shape(name))
+
+
+def _unknown_shape(context: Any, name: str, format: str, dtype: DType) -> LayoutError:
+    engine, problem = context.engine, f"{name!r} has the dynamic shape {_shape(context, name)}"
+    inputs = [each for each in _tensor_names(engine) if engine.get_tensor_mode(each).name == "INPUT"]
+    if unset := [each for each in inputs if min(_shape(context, each), default=0) < 0]:
+        return LayoutError(f"{problem}. Call context.set_input_shape for {', '.join(map(repr, unset))} first.")
+    return LayoutError(
+        f"{problem} although every input's shape is set, so it depends on the data. Take the shape that your "
+        f"IOutputAllocator's notify_shape gets in each run, and build Layout({format!r}, shape, {str(dtype)!r}). "
+        "If it depends only on an input that holds a shape, give that to context.set_tensor_address first."
+    )
+
+
+def _in_active_profile(context: Any, query: Callable[..., Any], name: str) -> Any:
+    """The strides are the active profile's, but without an index the engine answers for profile 0."""
+    profile = getattr(context, "active_optimization_profile", 0)
+    try:
+        return query(name, profile) if profile > 0 else query(name)
+    except TypeError:  # TensorRT 8.5 takes no index
+        return query(name)
+
+
+def _reported_format(context: Any, name: str) -> str | None:
     """None for a format that is newer than the catalog: its strides still say what it is."""
-    reported = engine.get_tensor_format(name)
+    reported = _in_active_profile(context, context.engine.get_tensor_format, name)
     try:
         return named_format(reported.name if hasattr(reported, "name") else TensorFormat(reported).name).name
     except ValueError:
@@ -89,23 +112,27 @@ def _from_strides(
 
 
 def layout_of(context: Any, name: str) -> Layout:
-    """The layout of an I/O tensor of an `IExecutionContext`, once its input shapes are set.
+    """The layout of an I/O tensor of an `IExecutionContext`, in its active profile, once its input shapes are set.
 
     It is built from the strides, which outrank the format that the engine reports.
     """
-    shape, engine = _checked_shape(context, name), context.engine
-    dtype, reported = resolve_dtype(engine.get_tensor_dtype(name)), _reported_format(engine, name)
+    _check_name(context, name)
+    shape, engine = _shape(context, name), context.engine
+    dtype, reported = resolve_dtype(engine.get_tensor_dtype(name)), _reported_format(context, name)
+    if min(shape, default=0) < 0:
+        raise _unknown_shape(context, name, reported or "LINEAR", dtype)
     if 0 in shape or is_four_bit(dtype):
         return lenient_layout(reported or "LINEAR", shape, dtype)
     strides = tuple(int(stride) for stride in context.get_tensor_strides(name))
-    vector_axis = int(engine.get_tensor_vectorized_dim(name))
-    lanes = max(int(engine.get_tensor_components_per_element(name)), 1) if vector_axis >= 0 else 1
+    vector_axis = int(_in_active_profile(context, engine.get_tensor_vectorized_dim, name))
+    components = int(_in_active_profile(context, engine.get_tensor_components_per_element, name))
+    lanes = max(components, 1) if vector_axis >= 0 else 1
     layout = None
     if len(strides) == len(shape) > vector_axis and min(strides, default=0) >= 0:
         layout = _from_strides(reported, shape, dtype, strides, vector_axis, lanes)
     if layout is None:
         raise LayoutError(
             f"No layout gives {name!r} the strides {strides} that the engine reports for {reported} {shape}, in "
-            f"vectors of {lanes}. Check that the input shapes are set, or build the Layout yourself with pitch=."
+            f"vectors of {lanes}. Build the Layout yourself, with pitch= for any padding."
         )
     return layout

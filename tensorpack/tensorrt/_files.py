@@ -1,34 +1,16 @@
-"""Reads files as they reach us: text of any usual encoding, and buffers of any size."""
+"""Reads buffers of any size from files."""
 
-import codecs
 import mmap
 import os
 import stat
-from typing import TypeAlias
 
 import numpy as np
 
 from .._arrays import Array
 from .._errors import LayoutError
-
-PathLike: TypeAlias = str | os.PathLike[str]
+from .._text import PathLike
 
 _MOST_PIPED_BYTES = 1 << 30
-
-
-def read_text(path: PathLike, what: str, most_mib: int) -> str:
-    with open(path, "rb") as file:
-        data = file.read((most_mib << 20) + 1)
-    if len(data) > most_mib << 20:
-        raise LayoutError(f"{os.fspath(path)} is over {most_mib} MiB, the limit for {what}. Check the path.")
-    # PowerShell's > writes UTF-16.
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        raise LayoutError(
-            f"{os.fspath(path)} is not UTF-8 or UTF-16 text, as {what} is: see byte {error.start}. Check the path."
-        ) from None
 
 
 def map_bytes(path: PathLike) -> Array:

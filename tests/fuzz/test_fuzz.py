@@ -99,7 +99,8 @@ def calibration_caches(random):
 
 
 def exported_outputs(random):
-    text = damaged(random, '[{"name": "y", "dimensions": "2x2", "values": [1, -nan, inf, 2.5e-3]}]')
+    lists = ["1, -nan, inf, 2.5e-3", 'a, ", ], \n', "Final shape is 1x2 reported by the output allocator.\n1, 2"]
+    text = damaged(random, *(f'[{{"name": "y", "dimensions": "2x2", "values": [ {values} ]}}]' for values in lists))
     Path("out.json").write_text(text, encoding="utf-8")
     with contextlib.suppress(tp.LayoutError):
         assert all(values.dtype.kind in "biuf" for values in read_exported_outputs("out.json").values())

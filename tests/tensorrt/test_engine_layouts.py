@@ -14,6 +14,7 @@ from tensorpack.tensorrt import layout_from_cudla, layout_of
 
 DataType = enum.Enum("DataType", "FLOAT HALF INT8 INT32 BOOL UINT8 FP8 BF16 INT64 INT4", start=0)
 TensorFormat = enum.Enum("TensorFormat", [*VENDOR_DTYPES, "FUTURE"], start=0)
+TensorIOMode = enum.Enum("TensorIOMode", "NONE INPUT OUTPUT", start=0)
 TYPES = {"float32": "FLOAT", "float16": "HALF", "int8": "INT8"}
 
 
@@ -21,6 +22,7 @@ def context(format, dtype, shape, strides, vector_axis=-1, lanes=-1):
     engine = SimpleNamespace(
         num_io_tensors=2,
         get_tensor_name=["images", "x"].__getitem__,
+        get_tensor_mode=lambda name: TensorIOMode.INPUT if name == "images" else TensorIOMode.OUTPUT,
         get_tensor_format=lambda name: TensorFormat[format],
         get_tensor_dtype=lambda name: DataType[dtype],
         get_tensor_vectorized_dim=lambda name: vector_axis,
@@ -99,13 +101,32 @@ def test_scalars_empty_tensors_and_four_bits():
     assert layout_of(context("LINEAR", "INT4", (3, 3), (3, 1)), "x").nbytes == 5
 
 
+def test_the_active_profile_gives_the_format_too():
+    expected = tp.Layout("chw32", (1, 40, 3, 5), "int8")
+    active = context("CHW32", "INT8", expected.shape, (30, 15, 5, 1), 1, 32)
+    active.active_optimization_profile = 1
+    assert layout_of(active, "x") == expected  # as 8.5, which takes no profile
+    active.engine.get_tensor_format = lambda name, profile=0: TensorFormat[("LINEAR", "CHW32")[profile]]
+    active.engine.get_tensor_vectorized_dim = lambda name, profile=0: (-1, 1)[profile]
+    active.engine.get_tensor_components_per_element = lambda name, profile=0: (-1, 32)[profile]
+    assert layout_of(active, "x") == expected
+
+
+def test_a_shape_that_depends_on_the_data():
+    detector = context("LINEAR", "FLOAT", (), (4, 1))
+    detector.get_tensor_shape = {"images": (1, 3, 8, 8), "x": (-1, 4)}.__getitem__
+    with refused(r"depends on the data.*notify_shape.*Layout\('LINEAR', shape, 'float32'\)") as caught:
+        layout_of(detector, "x")
+    assert "set_input_shape" not in str(caught.value)
+
+
 def test_mistakes_with_an_engine():
     plain = context("LINEAR", "FLOAT", (2, 3), (3, 1))
     with refused("no input or output 'image'. Pass 'images' or 'x'"):
         layout_of(plain, "image")
     with refused("create_execution_context"):
         layout_of(plain.engine, "x")
-    with refused("set_input_shape"):
+    with refused("set_input_shape for 'images' first"):
         layout_of(context("LINEAR", "FLOAT", (-1, 3), (3, 1)), "x")
     for strides in [(), (2, 1), (0, 0), (-3, 1)]:
         with refused("No layout gives"):
@@ -120,6 +141,12 @@ def test_real_cudla_descriptors():
     assert layout_from_cudla(IMAGE) == tp.Layout("dla_hwc4", (1, 4, 512, 960), "int8")
     layout = layout_from_cudla(SimpleNamespace(**PLANES))
     assert layout == tp.Layout("dla_linear", (1, 64, 32, 60), "int8") and layout.offset((0, 1, 2, 3)) == 2179
+
+
+def test_the_descriptor_of_cuda_bindings():
+    stride = np.uint32([1, 64, 2048, 2048, 0, 0, 0, 0])
+    descriptor = SimpleNamespace(n=1, c=64, h=32, w=60, data_format=1, data_type=4, size_=131072, stride=stride)
+    assert layout_from_cudla(descriptor) == tp.Layout("dla_linear", (1, 64, 32, 60), "int8")
 
 
 @pytest.mark.parametrize(
