@@ -128,6 +128,11 @@ class AippConfig:
         return tuple(self._matrix[start : start + 3] for start in (0, 3, 6))
 
     @property
+    def _gives_grey(self) -> bool:
+        """The vendor's recipe for a model of one channel is a matrix whose last two rows are zero."""
+        return self.csc_switch and not any(self._matrix[3:])
+
+    @property
     def _padding(self) -> tuple[int, ...]:
         """Top, bottom, left and right; zeros while the switch is off."""
         return tuple(getattr(self, name) if self.padding else 0 for name in PADDING_FIELDS)
@@ -206,6 +211,11 @@ def _check_geometry(config: AippConfig) -> None:
     if config.padding:
         _check_range(config, PADDING_FIELDS, 0, _MOST_PADDING)
         _check_range(config, ["padding_value"], -_LARGEST_HALF, _LARGEST_HALF)
+    if (config.crop or config.padding) and not (config.src_image_size_w and config.src_image_size_h):
+        raise LayoutError(
+            f"src_image_size_{'h' if config.src_image_size_w else 'w'} is 0 or missing, which the vendor allows only "
+            "with crop and padding off. Set src_image_size_w and src_image_size_h to the size of the frames."
+        )
 
 
 def _check_crop(config: AippConfig, side: str) -> None:

@@ -10,11 +10,11 @@ from .._checks import Shape, either, whole_number
 from .._dtypes import resolve_dtype
 from .._errors import LayoutError
 from .._format import Format
-from .._image_formats import STANDARDS
 from .._image_layout import ImageLayout
 from .._layout import Layout
 from . import _formats
 from ._config import AippConfig
+from ._frames import frame_layout
 
 DYNAMIC = -1
 _FEWEST_GEARS, _MOST_GEARS = 2, 100
@@ -33,6 +33,7 @@ class Input:
 
     `dims` is in the order of `format`: "nchw", "nhwc", "ncdhw", "ndhwc" or "nd", or the logical shape for an Ascend
     format. -1 marks a dynamic batch, or a dynamic height and width; `gears` lists the sizes that they may take.
+    For a type of four bytes or more, an Ascend format needs its block size: `ascend.format(name, c0=...)`.
 
         >>> Input("images", (1, 3, -1, -1), "float16", gears=[(416, 416), (608, 608)]).gears
         ((416, 416), (608, 608))
@@ -103,6 +104,11 @@ class Input:
             )
         if self.aipp and sorted(self._letters) != sorted("NCHW"):
             raise LayoutError('AIPP feeds images only. Pass four dims, and format="nchw" or "nhwc".')
+        if self._dynamic == "HW" and (aipp := self._static_aipp) and (aipp.crop or aipp.padding):
+            raise LayoutError(
+                "With a dynamic image size, the vendor allows neither crop nor padding. Turn both off and set "
+                "src_image_size_w and src_image_size_h to 0, or give the height and width in dims."
+            )
 
     def _checked_gears(self, gears: Any) -> tuple[Gear, ...] | None:
         if gears is None:
@@ -122,8 +128,6 @@ class Input:
         self._tensor_layout(run)
         if aipp := self._static_aipp:
             height, width = self._frame(aipp, run)
-            if min(height, width) < 1:
-                raise LayoutError("The padding alone fills the input. Shrink it, or check the dims.")
             try:
                 dataclasses.replace(aipp, src_image_size_h=height, src_image_size_w=width)  # runs the block's rules
             except LayoutError as error:
@@ -148,6 +152,9 @@ class Input:
         """The sizes of the dynamic axes in each run that the model allows."""
         return [_sizes_of(self._dynamic, gear) for gear in self.gears or ()] if self._dynamic else [{}]
 
+    def _batch(self, run: Sizes) -> int:
+        return run.get("N", self._sizes["N"])
+
     def _frame(self, aipp: AippConfig, run: Sizes) -> tuple[int, int]:
         """The height and width of the image that AIPP reads, before cropping."""
         sizes = {**self._sizes, **run}
@@ -171,8 +178,12 @@ class Input:
         if self.aipp and self.aipp.aipp_mode == "dynamic":
             return self.aipp.max_src_image_size
         aipp = self._static_aipp
-        layouts = (self._frame_layout(aipp, run) if aipp else self._tensor_layout(run) for run in self._runs())
-        return max((layout.nbytes for layout in layouts), default=0)
+        if aipp is None:
+            return max((self._tensor_layout(run).nbytes for run in self._runs()), default=0)
+        frames = (
+            ImageLayout(aipp.input_format, *self._frame(aipp, run), batch=self._batch(run)) for run in self._runs()
+        )
+        return max((layout.nbytes for layout in frames), default=0)
 
     def _layout(self, batch: object, size: object) -> Layout | ImageLayout:
         run = {**self._chosen("N", "batch", batch), **self._chosen("HW", "size", size)}
@@ -181,7 +192,7 @@ class Input:
             return self._tensor_layout(run)
         if self.aipp.aipp_mode == "dynamic":
             raise LayoutError("Dynamic AIPP learns the image format only at run time. Make an ImageLayout for it.")
-        return self._frame_layout(self.aipp, run, _memory_order(self.aipp))
+        return frame_layout(self.aipp, *self._frame(self.aipp, run), batch=self._batch(run))
 
     def _chosen(self, letters: str, option: str, value: object) -> Sizes:
         """What `batch=` or `size=` sets the axes to, which must be a gear, or their size if they are fixed."""
@@ -206,33 +217,10 @@ class Input:
             shape.insert(1, shape.pop(self._letters.index("C")))  # logical shapes have their channels second
         return Layout(format, shape, self.dtype)
 
-    def _frame_layout(self, aipp: AippConfig, run: Sizes, format: str | None = None) -> ImageLayout:
-        batch = run.get("N", self._sizes["N"])
-        return ImageLayout(format or aipp.input_format, *self._frame(aipp, run), batch=batch, standard=_standard(aipp))
-
 
 def _padding_totals(aipp: AippConfig) -> tuple[int, int]:
     top, bottom, left, right = aipp._padding
     return top + bottom, left + right
-
-
-def _memory_order(aipp: AippConfig) -> str:
-    """The image format whose bytes the swaps put right. R and B stay as named: their swap is how a model gets BGR."""
-    name = aipp._format.name
-    if aipp.rbuv_swap_switch and aipp._format.is_yuv and aipp._format.channels > 1:
-        if name != "YUV420SP_U8":
-            raise LayoutError(
-                f"With rbuv_swap_switch, AIPP reads {name} with V before U, and no ImageLayout has that order. "
-                "Turn the switch off, or fill the buffer yourself."
-            )
-        return "NV21"
-    return "ARGB8888_U8" if aipp.ax_swap_switch and name == "XRGB8888_U8" else name
-
-
-def _standard(aipp: AippConfig) -> str:
-    """The colour standard that the matrix decodes, to RGB or to BGR."""
-    rows = set(aipp._matrix_rows) if aipp.csc_switch else None
-    return next((name for name, standard in STANDARDS.items() if set(standard.to_rgb) == rows), "bt601")
 
 
 def _sizes_of(letters: str, gear: Gear) -> Sizes:

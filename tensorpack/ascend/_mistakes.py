@@ -7,6 +7,8 @@ from ._config import RGB_TO_YUV, YUV_TO_BGR, AippConfig
 _IMAGENET_DEVIATIONS = (0.224, 0.225, 0.229)
 # In the usual photo sets, the mean of red exceeds that of blue by about 20 levels.
 _RED_OVER_BLUE = 8
+# In levels. A smaller factor is rather the reciprocal of a deviation in units of 0 to 1, as 4.367 is of 0.229.
+_LEAST_DEVIATION = 10
 
 
 def likely_mistakes(config: AippConfig) -> list[str]:
@@ -20,10 +22,17 @@ def _gives_bgr(matrix: tuple[int, ...]) -> bool:
     return matrix[1] > matrix[2] >= 0 and matrix[8] > matrix[7] >= 0
 
 
+def _suits_the_input(config: AippConfig) -> bool:
+    """The first element weighs Y by 1 or more in a matrix from YUV, and red by less in one from RGB."""
+    first = config.matrix_r0c0
+    return config._format.channels > 1 and (first is None or (first >= 256) == config._format.is_yuv)
+
+
 def _in_colour_conversion(config: AippConfig) -> Iterator[str]:
     if not config.csc_switch:
         if any(config._matrix):
-            yield "A matrix is given, but csc_switch is off, so it is ignored. Turn the switch on, or drop the matrix."
+            advice = "Turn the switch on, or drop the matrix." if _suits_the_input(config) else "Drop the matrix."
+            yield f"A matrix is given, but csc_switch is off, so it is ignored. {advice}"
         return
     if not config._format.is_yuv:
         return
@@ -49,10 +58,16 @@ def _in_normalisation(config: AippConfig) -> Iterator[str]:
             "min_chn) look like RGB order. Reverse them, or write a matrix that gives RGB."
         )
     for channel, factor in enumerate(config._channels("var_reci_chn")):
+        if 1 < factor < _LEAST_DEVIATION:
+            yield (
+                f"var_reci_chn_{channel} is {factor:g}, which looks meant for pixels of 0 to 1. AIPP's are 0 to 255, "
+                f"so divide each channel's by 255: {factor:g} / 255 = {factor / 255:.6g}."
+            )
+            return
         if factor > 1 or round(factor, 3) in _IMAGENET_DEVIATIONS:
             deviation = factor if factor > 1 else factor * 255
             yield (
                 f"var_reci_chn_{channel} is {factor:g}, which looks like a standard deviation. AIPP multiplies pixels "
-                f"of 0 to 255 by it, so write the reciprocal: 1 / {deviation:g} = {1 / deviation:.6g}."
+                f"of 0 to 255 by it, so write each channel's reciprocal: 1 / {deviation:g} = {1 / deviation:.6g}."
             )
             return

@@ -1,18 +1,17 @@
 """Reads AIPP configuration files, which are in protobuf's text format."""
 
-import codecs
 import dataclasses
 import difflib
 import functools
 import os
 import re
 import warnings
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .._errors import LayoutError, TensorpackError
+from .._text import PathLike, as_text, has_stray_bytes, read_text
 from ._config import MODES, AippConfig
 from ._input_formats import INPUT_FORMATS
 from ._mistakes import likely_mistakes
@@ -22,17 +21,18 @@ _UNSIGNED = ("related_input_rank", "max_src_image_size", "raw_rgbir_to_f16_n", "
 # The vendor declares these as repeated, to tell an omitted value from a zero.
 _AT_MOST_ONE = ("matrix_", "input_bias_", "output_bias_", "var_reci_chn_")
 _LONGEST_QUOTE = 120
+_WHAT, _MOST_MIB = "an AIPP configuration", 1
 
 
 class MissingExtraError(TensorpackError, ImportError):
     """protobuf is not installed."""
 
 
-def read_aipp(path: str | os.PathLike[str]) -> list[AippConfig]:
+def read_aipp(path: PathLike) -> list[AippConfig]:
     """The `aipp_op` blocks of a file, in order. Breaking a rule is an error; a likely mistake gives a warning."""
     if isinstance(path, str) and re.search(r"aipp_op\s*{", path):
         raise LayoutError("read_aipp takes a path, but got the text of a configuration. Pass that to parse_aipp.")
-    return _configs(Path(path).read_bytes(), f"{os.fspath(path)}, ")
+    return _configs(read_text(path, _WHAT, _MOST_MIB), f"{os.fspath(path)}, ")
 
 
 def parse_aipp(text: str | bytes) -> list[AippConfig]:
@@ -43,11 +43,12 @@ def parse_aipp(text: str | bytes) -> list[AippConfig]:
     """
     if not isinstance(text, str | bytes):
         raise LayoutError(f"parse_aipp takes text, but got a {type(text).__name__}. For a file, use read_aipp.")
-    return _configs(text, "")
+    return _configs(as_text(text, "The text", _WHAT, _MOST_MIB), "")
 
 
-def _configs(source: str | bytes, origin: str) -> list[AippConfig]:
-    lines = _lines(source)
+def _configs(text: str, origin: str) -> list[AippConfig]:
+    # Files that were joined have a byte order mark at the start of each.
+    lines = [line.lstrip("\ufeff") for line in re.split("[\r\n]", text.rstrip())]
     blocks = _parse(lines, origin).aipp_op
     if not blocks:
         raise LayoutError(f"{origin}line {len(lines)}: the text ends with no aipp_op block. Write aipp_op {{ ... }}.")
@@ -61,34 +62,6 @@ def _configs(source: str | bytes, origin: str) -> list[AippConfig]:
         for mistake in likely_mistakes(configs[-1]):
             warnings.warn(f"{place}: {mistake}", stacklevel=3)
     return configs
-
-
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return data.decode("utf-32", "replace")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    # Without a mark, UTF-16 shows in the zero halves of its ASCII characters.
-    even_zeros, odd_zeros = data[::2].count(0), data[1::2].count(0)
-    if max(even_zeros, odd_zeros) > len(data) // 8:
-        return data.decode("utf-16-be" if even_zeros > odd_zeros else "utf-16-le", "replace")
-    return "".join(map(_decode_line, data.splitlines(keepends=True)))
-
-
-def _decode_line(line: bytes) -> str:
-    """Line by line, because a file that several editors saved can mix encodings."""
-    for encoding in ("utf-8", "gb18030"):
-        try:
-            return line.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return line.decode("latin-1")
-
-
-def _lines(source: str | bytes) -> list[str]:
-    text = source if isinstance(source, str) else _decode(source)
-    # Files that were joined have a byte order mark at the start of each.
-    return [line.lstrip("\ufeff") for line in re.split(r"\r\n|\r|\n", text.rstrip())]
 
 
 def _parse(lines: list[str], origin: str) -> Any:
@@ -106,6 +79,8 @@ def _parse(lines: list[str], origin: str) -> Any:
 
 def _reason(complaint: str, line: str) -> str:
     """protobuf's complaint without its position, or better words where we have them."""
+    if has_stray_bytes(line.partition("#")[0]):
+        return "Outside comments, the text must be UTF-8 or UTF-16. Save it as UTF-8."
     if unknown := re.search(r'"(\w+)" has no field named "(\w+)"', complaint):
         block, name = unknown.groups()
         fields = _message_types()[block].DESCRIPTOR.fields_by_name

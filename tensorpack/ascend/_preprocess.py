@@ -163,7 +163,8 @@ class _Preprocessor:
 
     def _plan(self, batch: int, planes: tuple[Geometry, ...] | None) -> Call:
         config, frames = self._config, self._frames(batch)
-        region = range(batch), range(frames.shape[C]), *(span.crop for span in self._spans)
+        is_grey = config._gives_grey and isinstance(self._to, Layout) and self._to.shape[C : C + 1] == (1,)
+        region = range(batch), range(1 if is_grey else frames.shape[C]), *(span.crop for span in self._spans)
         source = read_image(frames, region, planes, _channels(config, frames.format), _swapped(config, frames.format))
         top, bottom, left, right = config._padding
         _, channels, height, width = source.shape

@@ -36,7 +36,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--block", type=int, metavar="N", help="which aipp_op, from 0, where there are several")
     parser.add_argument("--size", type=_words.width_by_height, metavar="WxH", help="the model's, for sizes left at 0")
     parser.add_argument("--dtype", type=_words.dtype, default="fp16", metavar="TYPE", help="fp16, int8 or uint8")
-    parser.add_argument("--standard", type=str.lower, choices=list(STANDARDS), help="encodes a picture as YUV")
+    parser.add_argument(
+        "--standard", type=str.lower, choices=list(STANDARDS), help="for a picture as YUV (default: the matrix's)"
+    )
 
 
 def _size(width: int, height: int) -> str:
@@ -52,6 +54,8 @@ def _numbers(values: tuple[Any, ...]) -> str:
 def _colour_step(config: "AippConfig") -> str:
     rows = config._matrix_rows
     bias = config._channels("input_bias" if config._format.is_yuv else "output_bias")
+    if config._gives_grey:
+        return f"to grey by {_numbers(rows[0])} / 256, bias {_numbers(bias)}"
     for name, standard in STANDARDS.items():
         if config._format.is_yuv:
             known = {standard.to_rgb: "YUV to RGB", standard.to_rgb[::-1]: "YUV to BGR"}
@@ -89,14 +93,18 @@ def _steps(config: "AippConfig") -> Iterator[tuple[str, str]]:
 
 def _frame(arguments: Namespace, config: "AippConfig") -> tuple[Array, "AippConfig"]:
     """The frame's bytes, and the block with the size that a picture brings with it."""
+    from ..ascend._frames import frame_layout
+
     if _arrays.suffix_of(arguments.frame) not in _arrays.PICTURE_SUFFIXES or config.aipp_mode != "static":
         return map_bytes(arguments.frame), config
     picture = _arrays.load(arguments.frame).array
+    if picture.dtype != np.uint8:
+        raise LayoutError(f"AIPP takes 8-bit samples, but the picture's are {picture.dtype}. Save it with 8 bits.")
     height, width = picture.shape[2:]
     if (config.src_image_size_w or width, config.src_image_size_h or height) != (width, height):
         wanted = _size(config.src_image_size_w, config.src_image_size_h)
         raise LayoutError(f"The picture is {width} x {height}, but the block takes {wanted}. Resize it first.")
-    layout = ImageLayout(config.input_format, height, width, standard=arguments.standard or "bt601")
+    layout = frame_layout(config, height, width, standard=arguments.standard)
     if picture.shape[1] > layout.shape[1]:
         raise LayoutError(f"{config.input_format} is grey, but the picture is in colour. Convert it first.")
     sized = dataclasses.replace(config, src_image_size_w=width, src_image_size_h=height)
@@ -114,7 +122,7 @@ def _write_what_the_model_sees(arguments: Namespace, config: "AippConfig") -> di
             frame, config, to="linear" if is_plain else "nc1hwc0", dtype=arguments.dtype, size=arguments.size
         )
     if suffix in _arrays.PICTURE_SUFFIXES:
-        _arrays.save_picture(arguments.output, seen)
+        _arrays.save_picture(arguments.output, seen[:, :1] if config._gives_grey else seen)
     elif is_plain:
         with _arrays.new_npy(arguments.output, seen.shape, seen.dtype) as out:
             out[...] = seen

@@ -68,7 +68,7 @@ SAVED = {
     "crlf": TEXT.replace("\n", "\r\n").encode(),
     "cr": TEXT.replace("\n", "\r").encode(),
     "no final newline": TEXT.rstrip().encode(),
-    "gbk": TEXT.encode("gbk"),
+    "gbk comments": b"".join(line.encode("gbk" if "#" in line else "utf-8") for line in TEXT.splitlines(True)),
     "gbk comment in utf-8": "# 均值\n".encode("gbk") + TEXT.encode(),
     "latin-1 comment": "# café\n".encode("latin-1") + TEXT.encode(),
     "joined files": b"# one\n" + TEXT.encode("utf-8-sig"),
@@ -88,6 +88,21 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, saved):
     ]
     (tmp_path / "aipp.cfg").write_bytes(SAVED[saved])
     assert read_aipp(tmp_path / "aipp.cfg") == parse_aipp(SAVED[saved]) == parse_aipp("\ufeff" + TEXT) == expected
+
+
+def test_a_name_is_never_guessed_from_another_encoding():
+    with refused("line 4: .*Save it as UTF-8"):
+        parse_aipp(TEXT.encode("gbk"))
+    with refused("starts as UTF-16"):
+        parse_aipp(TEXT.encode("utf-16")[:-1])
+
+
+def test_text_has_a_size_limit():
+    with refused("over 1 MiB"):
+        parse_aipp(TEXT + " " * (1 << 20))
+    if Path("/dev/zero").exists():
+        with refused("/dev/zero is over 1 MiB"):
+            read_aipp("/dev/zero")
 
 
 def test_defaults():
@@ -190,6 +205,8 @@ def test_text_is_no_path():
         (f"{RGB} src_image_size_w: 64 crop: true load_start_pos_w: 1 crop_size_w: 64", "The crop leaves the frame"),
         (f"{RGB} src_image_size_h: 64 crop: true load_start_pos_h: 64", "The crop leaves the frame"),
         (f"{RGB} padding: true top_padding_size: 33", "top_padding_size is 33, but must be from 0 to 32"),
+        (f"{RGB} crop: true crop_size_w: 8 crop_size_h: 8", "src_image_size_w is 0 .* crop and padding off"),
+        (f"{RGB} src_image_size_w: 8 padding: true", "src_image_size_h is 0 .* crop and padding off"),
         (f"{RGB} mean_chn_1: 256", "mean_chn_1 is 256"),
         (f"{RGB} min_chn_2: nan", "min_chn_2 is nan"),
         (f"{RGB} var_reci_chn_0: 1e6", "var_reci_chn_0 is 1000000.0.*float16"),
@@ -216,6 +233,10 @@ def test_the_constructor_checks_types(field):
         (f"{NV12} csc_switch: true mean_chn_0: 124 mean_chn_1: 116 mean_chn_2: 104", "look like RGB order"),
         (f"{NV12} csc_switch: true rbuv_swap_switch: true", "as NV21 needs"),
         (f"{RGB} var_reci_chn_0: 58.395 var_reci_chn_1: 57.12", "1 / 58.395 = 0.0171248"),
+        (f"{RGB} var_reci_chn_0: 4.36681", "4.36681 / 255 = 0.017124"),
+        (f"{RGB} matrix_r0c0: 256 matrix_r0c2: 359 matrix_r1c0: 256", "ignored. Drop the matrix"),
+        (f"{RGB} matrix_r0c0: 66 matrix_r1c0: -38", "Turn the switch on"),
+        (f"{NV12} matrix_r0c0: 298 matrix_r1c0: 298", "Turn the switch on"),
         (f"{RGB} var_reci_chn_0: 0.229", "1 / 58.395 = 0.0171248"),
         ("aipp_mode: static input_format: YUYV_U8 csc_switch: true", "YUV already"),
     ],
@@ -232,7 +253,7 @@ def test_a_likely_mistake_warns_once_at_the_caller(fields, message):
         f"{NV12} csc_switch: true mean_chn_0: 104 mean_chn_1: 116 mean_chn_2: 124",
         f"{NV12} csc_switch: true {TO_RGB} mean_chn_0: 124 mean_chn_1: 116 mean_chn_2: 104 rbuv_swap_switch: true",
         f"{RGB} rbuv_swap_switch: true var_reci_chn_0: 0.0171",
-        f"{NV12} src_image_size_w: 64 crop: true load_start_pos_w: 2 crop_size_w: 61",
+        f"{NV12} src_image_size_w: 64 src_image_size_h: 2 crop: true load_start_pos_w: 2 crop_size_w: 61",
         f"{NV12} src_image_size_w: 64 load_start_pos_w: 3 crop_size_w: 99 left_padding_size: 99",
         "aipp_mode: static input_format: YUV422SP_U8 src_image_size_h: 5",
     ],

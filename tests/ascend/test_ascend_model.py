@@ -1,8 +1,10 @@
 """What `Model` reports about inputs, and the layouts that it gives."""
 
+import base64
 import math
 import pickle
 import re
+import zlib
 
 import numpy as np
 import pytest
@@ -15,7 +17,8 @@ from tensorpack.ascend import AippConfig, Input, Model
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
-def static(input_format="YUV420SP_U8", **fields):
+def static(input_format="YUV420SP_U8", size=(0, 0), **fields):
+    fields = {"src_image_size_h": size[0], "src_image_size_w": size[1], **fields}
     return AippConfig(aipp_mode="static", input_format=input_format, **fields)
 
 
@@ -57,7 +60,7 @@ def test_sizes_that_users_got_wrong():
 def test_dims_are_those_before_cropping_and_padding():
     aipp = static(src_image_size_h=800, src_image_size_w=1344, crop=True, crop_size_h=800, crop_size_w=1333)
     assert model_of((1, 3, 800, 1333), aipp=aipp).input_dims(0).dims == (1, 800, 1344, 3)
-    aipp = static(padding=True, top_padding_size=2, bottom_padding_size=4, left_padding_size=8)
+    aipp = static(size=(58, 56), padding=True, top_padding_size=2, bottom_padding_size=4, left_padding_size=8)
     assert model_of((1, 3, 64, 64), aipp=aipp).input_dims(0).dims == (1, 58, 56, 3)
 
 
@@ -107,9 +110,9 @@ def test_dynamic_image_size():
 
 
 def test_without_gears_the_size_is_zero_and_any_run_goes():
-    model = model_of((1, 3, -1, -1), aipp=static(padding=True, top_padding_size=4))
+    model = model_of((1, 3, -1, -1), aipp=static())
     assert model.input_size(0) == 0
-    assert model.layout(0, size=(14, 6)) == tp.ImageLayout("nv12", 10, 6)
+    assert model.layout(0, size=(14, 6)) == tp.ImageLayout("nv12", 14, 6)
     with refused("must be even"):
         model.layout(0, size=(14, 7))
 
@@ -127,18 +130,20 @@ def test_the_layout_is_what_the_block_decodes():
 
     jpeg = {f"matrix_r{i // 3}c{i % 3}": n for i, n in enumerate((256, 454, 0, 256, -88, -183, 256, 0, 359))}
     assert layout(csc_switch=True, **jpeg) == tp.ImageLayout("nv12", 4, 4, standard="bt601-full")
-    assert layout(rbuv_swap_switch=True) == tp.ImageLayout("nv21", 4, 4)
+    assert layout(csc_switch=True, rbuv_swap_switch=True) == tp.ImageLayout("nv21", 4, 4)
+    assert layout(rbuv_swap_switch=True) == tp.ImageLayout("nv12", 4, 4)
+    assert layout("YUYV_U8", rbuv_swap_switch=True) == tp.ImageLayout("yuyv", 4, 4)
     assert layout("RGB888_U8", rbuv_swap_switch=True) == tp.ImageLayout("RGB888_U8", 4, 4)
     assert layout("XRGB8888_U8", ax_swap_switch=True) == tp.ImageLayout("ARGB8888_U8", 4, 4)
     with refused("V before U"):
-        layout("YUYV_U8", rbuv_swap_switch=True)
+        layout("YUYV_U8", csc_switch=True, rbuv_swap_switch=True)
 
 
 @pytest.mark.parametrize(
     "aipp",
     [
         static(csc_switch=True),
-        static(csc_switch=True, rbuv_swap_switch=True, padding=True, top_padding_size=2),
+        static(size=(4, 4), csc_switch=True, rbuv_swap_switch=True, padding=True, top_padding_size=2),
         static("RGB888_U8", rbuv_swap_switch=True),
         static("XRGB8888_U8", ax_swap_switch=True, rbuv_swap_switch=True),
     ],
@@ -191,6 +196,33 @@ def test_a_model_pickles():
     assert model.input_size(0) == 192
 
 
+# Pickled by the first release: float32 (1, 3, 2, 2) in NC1HWC0 with no c0, with a c0 of 8 and in NC1HWC0_C04; and
+# (1, 3, 8, 8) behind an RGB block that pads two rows and has no src_image_size.
+STORED_MODEL = """
+eNp1Vc9v0zAUbruu69b9KJ1AQyCBxIVdqiabUA9ICHoYEJHDEOJouYlbW0viyHHWbhLSuMAq+Tbzf/IfgO20XdJmPiR53/u+Z/u9Z+em/udro2KGOOIo
+SiiLoXfRhYmHIr8LQuqjQIrNL+Z9J49/yh/ytdgCJIpTnqjPMpVxKtUn816q6hEMkRTVqRR1n4RK7VSdDafm1DTZ51ex8m5GaRhfLe07KWqjUzm7/S3P
+FX9DVN9K13U//1PDPJwKl0PRGFEWQhXmMLcc4EEOAzqWYlfP7IM5ScXccgfWx++DnnR/qbiiDkkcS1dsjhFkiXTTIW5mi8YtUb2SeC+3VHyAH+Mj/Aw/
+d5pajV+4+OWK5LpcIlrzecGgd5rNXaaOl+qm0zTqjsqCfZ8F/GQ9B/hIJdjDExVRPC0pikejEVG52Hmv9jrIjGVptnUCTLWlaCQccuKprJk6LrImts/P
+PvT7ffCtL0WHoQByldKMkhW2soYzGF1IpyL2MxP5YwSIP5XHohPCKUiYB0gIFZiQa6SJ7SIEJmUgNiG1fgJj9SDcw3Im2myYXq5gdY/RWPsCCn2gNsY4
+iGkyj7sCmrgtrchNnrONf8dLvPv4LZUZRqaA9TzVS3nTKpp23rSKZKtItopku0i2i2TbkOeVGhKYgJ502gXAks5NAbA1sEdTXtQUEGuNY1Q7IYIR8HCk
+JZWcaRVNu2ieaHM7JAvpWWU+7kGrDLTLwJMcuH8JGWDII4vA7/6WeqwHPfaDnpOcZyuGvk+isbwVjwI0Uv2S2cvG7TAyxutwm6vmKYI1cTiknNNwjby3
+AC5hkKL8Lr2HPB0GJ4CNh4QBTsHIegOi7MSkcUxVWzOqzzKN9BFIVIAAgYBEKDvpM9FgyEw+EwfZF5hX3LT+CqbbX91T+rLSt0H2b1DHWTpV0TBXgLrR
+8S5+hY9xj8t02P0PCn9VvA==
+"""
+
+
+def test_a_stored_model_keeps_its_layouts():
+    model = pickle.loads(zlib.decompress(base64.b64decode(STORED_MODEL)))
+    assert [model.layout(index).storage_shape for index in range(3)] == [(1, 1, 2, 2, c0) for c0 in (16, 8, 4)]
+    assert model.layout(3) == tp.ImageLayout("RGB888_U8", 6, 8)
+
+
+def test_a_wide_type_needs_c0():
+    with refused("Input 'x': .*c0"):
+        Input("x", (1, 3, 2, 2), "float32", "nc1hwc0")
+    assert model_of((1, 3, 2, 2), "float32", format=ascend.format("nc1hwc0", c0=8)).input_size(0) == 4 * 8 * 4
+
+
 @pytest.mark.parametrize("index", [1, -1, "x", 0.0, True])
 @pytest.mark.parametrize("method", ["input_dims", "input_dims_v2", "input_size", "layout"])
 def test_an_index_out_of_range(method, index):
@@ -219,8 +251,8 @@ def test_an_index_out_of_range(method, index):
         ((1, 3, -1, -1), {"gears": [1, 2]}, "must be a .height, width. pair"),
         ((1, 3, -1, -1), {"gears": [(8, 8), (7, 8)], "aipp": static()}, "is 7, but must be even"),
         ((1, 3, 8, 5000), {"aipp": static()}, "at most 4096"),
-        ((1, 3, 8, 8), {"aipp": static(crop=True, load_start_pos_w=2, crop_size_w=8)}, "crop leaves the frame"),
-        ((1, 3, 8, 8), {"aipp": static(padding=True, top_padding_size=8)}, "padding alone"),
+        ((1, 3, -1, -1), {"aipp": static(size=(8, 8), crop=True)}, "neither crop nor padding"),
+        ((1, 3, -1, -1), {"aipp": static(size=(8, 8), padding=True)}, "neither crop nor padding"),
         ((1, 3, 8, 8), {"aipp": [static()]}, r"read_aipp\(path\)\[0\]"),
         ((1, 8), {"format": "nd", "aipp": static()}, "images only"),
     ],

@@ -1,5 +1,6 @@
 """`preprocess` against a NumPy statement of AIPP."""
 
+import dataclasses
 from pathlib import Path
 
 import image_oracle as oracle
@@ -17,6 +18,10 @@ FILES = Path(__file__).parents[3] / "shared" / "data" / "aipp"
 
 def static(input_format="YUV420SP_U8", **fields):
     return AippConfig(aipp_mode="static", input_format=input_format, **fields)
+
+
+def sized(**fields):
+    return static(src_image_size_h=4, src_image_size_w=4, **fields)
 
 
 def random_config(rng, format):
@@ -93,7 +98,18 @@ def test_swaps(format, ax, rbuv, expected):
     assert preprocess(bytes([1, 2, 3, 4]), config, size=(1, 1), to="linear").ravel().tolist() == expected
 
 
-def test_a_size_of_zero_is_the_models_less_the_padding():
+@pytest.mark.parametrize("dtype", ["float16", "int8", "uint8"])
+@pytest.mark.parametrize("format", [format for format in FORMATS if format != "YUV400_U8"])
+def test_the_recipe_for_grey_fills_one_channel(format, dtype, tier, rng):
+    zeros = {f"matrix_r{row}c{column}": 0 for row in (1, 2) for column in range(3)}
+    config = dataclasses.replace(random_config(rng, format), csc_switch=True, **zeros)
+    buffer, x = frames_for(rng, config, 2, config.src_image_size_h, config.src_image_size_w)
+    expected = oracle.aipp(x, config, dtype)[:, :1]
+    check(preprocess, buffer, config, to=tp.Layout("linear", expected.shape, dtype), expected=expected)
+    check(preprocess, buffer, config, to=tp.Layout("nc1hwc0", expected.shape, dtype), expected=oracle.nc1hwc0(expected))
+
+
+def test_a_crop_size_of_zero_is_the_models_less_the_padding():
     config = static("YUV400_U8", src_image_size_h=2, src_image_size_w=4, crop=True, load_start_pos_w=1, padding=True,
                     left_padding_size=1, padding_value=9.5)  # fmt: skip
     assert preprocess(bytes(range(8)), config, size=(1, 3), to="linear").ravel().tolist() == [9.5, 1, 2]
@@ -108,9 +124,9 @@ def test_a_size_of_zero_is_the_models_less_the_padding():
         (static(), {"size": (4, 4), "dtype": "float32"}, "float16, int8 or uint8"),
         (static(), {"to": tp.Layout("linear", (1, 1, 4, 4), "float16")}, "contradicts"),
         (static(src_image_size_h=4, src_image_size_w=4), {"size": (2, 4)}, "does not resize"),
-        (static(crop=True, load_start_pos_w=2), {"size": (4, 4)}, "crop leaves the frame"),
-        (static(padding=True, top_padding_size=4), {"size": (4, 4)}, "leaves no pixel"),
-        (static(padding=True, top_padding_size=2, padding_value=200), {"size": (6, 4), "dtype": "int8"}, "cannot hold"),
+        (sized(crop=True, load_start_pos_w=2), {"size": (4, 4)}, "crop leaves the frame"),
+        (sized(padding=True, top_padding_size=4), {"size": (4, 4)}, "leaves no pixel"),
+        (sized(padding=True, top_padding_size=2, padding_value=200), {"size": (6, 4), "dtype": "int8"}, "cannot hold"),
         (static("YUV400_U8", csc_switch=True), {"size": (4, 6)}, "no colour"),
         (static("RGB888_U8", ax_swap_switch=True), {"size": (2, 4)}, "no A or X"),
         ([static()], {}, r"read_aipp\(path\)\[0\]"),
