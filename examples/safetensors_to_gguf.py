@@ -43,13 +43,22 @@ def choose_type(shape: tuple[int, ...], wanted: str) -> str:
     return next(name for name in (wanted, "q8_0", "f16") if shape[-1] % ggml.traits(name).blck_size == 0)
 
 
+def encode(values: np.ndarray, name: str) -> tuple[np.ndarray, str]:
+    """Values so small that the type's scales would underflow stay f32."""
+    try:
+        return ggml.quantize(values, name), name
+    except TensorpackError:
+        ggml.quantize(values, name, strict=False)  # raises again for any other fault
+        return ggml.quantize(values, "f32"), "f32"
+
+
 def write_gguf(weights: Path, path: Path, wanted: str) -> None:
     writer = gguf.GGUFWriter(path, "weights")
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     for name, values in read_weights(weights, "Quantizing"):
-        kind = ggml.traits(choose_type(values.shape, wanted))
         try:
-            writer.add_tensor(name, ggml.quantize(values, kind), raw_dtype=gguf.GGMLQuantizationType(kind.id))
+            data, kind = encode(values, choose_type(values.shape, wanted))
+            writer.add_tensor(name, data, raw_dtype=gguf.GGMLQuantizationType(ggml.traits(kind).id))
         except TensorpackError as error:
             raise TensorpackError(f"{name}: {error}") from None
     writer.write_header_to_file()

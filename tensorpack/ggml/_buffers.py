@@ -13,6 +13,11 @@ from ._types import BlockType
 
 def as_rows(value: Any) -> Array:
     """`value` as an array whose last axis is a row."""
+    if isinstance(value, tuple) and hasattr(value, "tensor_type"):
+        raise LayoutError(
+            "Got gguf's ReaderTensor, whose array is its .data. "
+            "For its values, call dequantize(tensor.data, tensor.tensor_type)."
+        )
     array = as_array(value)
     if array.ndim == 0:
         raise LayoutError("Got a scalar, but blocks run along an array's last axis. Pass an array with at least one.")
@@ -30,7 +35,7 @@ def as_blocks(data: Any, kind: BlockType) -> Array:
     if not is_raw(array) and name_of(array.dtype) not in own:
         raise LayoutError(
             f"{kind.type_name} data is {' or '.join(('uint8', *own[:1]))}, but the array is {array.dtype}. "
-            "If those are its bytes, pass data.view(np.uint8)."
+            "If those are its bytes, pass data.view(np.uint8); if they are values to encode, call quantize."
         )
     nbytes = array.shape[-1] * array.itemsize
     if nbytes % kind.type_size:

@@ -11,17 +11,18 @@ from .._errors import LayoutError
 from ._buffers import as_blocks, as_rows, checked_out
 from ._native.codecs import convert
 from ._types import BY_DTYPE, BlockType, current_type, has_encoder, row_bytes
+from ._underflow import check_underflow
 
 _FLOATS = ("float32", "float16", "bfloat16")
 # What one value costs the thread pool: the bytes that a copy would move in the same time.
 _COST, _SEARCH_COST = 8, 64
 
 
-def quantize(x: Any, type: Any, *, out: Any = None, threads: int | None = None) -> Array:
+def quantize(x: Any, type: Any, *, out: Any = None, threads: int | None = None, strict: bool = True) -> Array:
     """Encodes the rows (the last axis) of a float array as blocks of a ggml type.
 
     As in the `gguf` package, the result is `uint8` with each row's bytes on the last axis; a type that NumPy has
-    keeps its shape and gets that dtype.
+    keeps its shape and gets that dtype. `strict=False` accepts values so small that the blocks' scales underflow.
 
     >>> quantize(np.ones((4, 512), np.float32), "q4_K").shape
     (4, 288)
@@ -36,13 +37,15 @@ def quantize(x: Any, type: Any, *, out: Any = None, threads: int | None = None) 
     if name_of(values.dtype) not in (*_FLOATS, "float64"):
         raise LayoutError(
             f"quantize takes float32, float16, bfloat16 or float64, but the array is {values.dtype}. "
-            'Convert it first, as with x.astype("float32").'
+            'If it holds blocks, dequantize them first; if plain numbers, pass x.astype("float32").'
         )
     source_kind = BY_DTYPE[name_of(values.dtype)]
     dtype = np.dtype("uint8" if kind._dtype in (None, "bfloat16") else kind._dtype)
     shape = (*values.shape[:-1], row_bytes(kind, values.shape[-1]) // dtype.itemsize)
     target = aligned_empty(shape, dtype) if out is None else checked_out(out, values, shape, dtype, packed=True)
 
+    if strict and kind.is_quantized:
+        check_underflow(values, kind)
     limits, unfit = kind._limits, None
     if out is not None and limits is not None:
         # Look before writing, so that an error leaves `out` as it was.
@@ -61,12 +64,14 @@ def _unfit_error(values: Array, flat_index: int, kind: BlockType) -> LayoutError
     if not math.isfinite(value):
         return LayoutError(
             f"The value at index {index} is {'NaN' if math.isnan(value) else value}, and {kind.type_name} holds only "
-            "finite numbers. Replace it, as with np.nan_to_num, or keep this tensor as f32 or bf16."
+            "finite numbers. Replace it, as with np.nan_to_num(x, posinf=0, neginf=0), or keep this tensor as f32 "
+            "or bf16."
         )
     room = f"the scale of its {kind.type_name} block" if kind.is_quantized else kind.type_name
+    wider = "f64" if abs(value) > float(np.finfo(np.float32).max) else "f32"
     return LayoutError(
         f"The value at index {index} is {value:g}, which is too large for {room}. "
-        "Clip or rescale the values, or keep this tensor as f32 or bf16."
+        f"Clip the values, divide them by a tensor-wide scale, or keep this tensor as {wider}."
     )
 
 

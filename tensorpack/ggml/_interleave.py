@@ -41,7 +41,7 @@ def _records(width: int) -> dict[str, tuple[Field, ...]]:
     }
 
 
-# The (rows, width) that ggml has for each type.
+# The (rows, width) of each type. ggml also has 16x1 for RISC-V, of q4_0, q8_0, iq4_nl, q2_K and q4_K.
 _SHAPES = {
     "q4_0": ((4, 4), (4, 8), (8, 8)),
     "q8_0": ((4, 4), (4, 8)),
@@ -72,13 +72,14 @@ def _weave(data: Any, type: Any, rows: int, width: int, *, undo: bool) -> Array:
     kind = current_type(type)
     name = kind.type_name
     if name not in _SHAPES:
-        raise LayoutError(f"ggml has no interleaved layout for {name}. It has them for {', '.join(_SHAPES)}.")
+        raise LayoutError(f"tensorpack has no interleaved layout for {name}. It has them for {', '.join(_SHAPES)}.")
     try:
         fields = _LAYOUTS[name, operator.index(rows), operator.index(width)]
     except (KeyError, TypeError):
         known = " or ".join(map(str, _SHAPES[name]))
         raise LayoutError(
-            f"ggml has no {rows!r}x{width!r} layout for {name}. Pass rows and width as {known}."
+            f"tensorpack has no {rows!r}x{width!r} layout for {name}. Its (rows, width) are {known}, and none can "
+            "stand in for another."
         ) from None
     blocks = as_blocks(data, kind)
     if blocks.ndim < 2 or blocks.shape[-2] % rows:

@@ -98,16 +98,16 @@ TYPES = (
     BlockType(41, "q1_0", 128, 18, _halves_at(0)),
     BlockType(42, "q2_0", 64, 18, _halves_at(0)),
 )
-# The name that each removed type had, and the type to use now.
-_REMOVED = {
-    4: ("q4_2", "q4_0"),
-    5: ("q4_3", "q4_1"),
-    31: ("q4_0_4_4", "q4_0 and interleave()"),
-    32: ("q4_0_4_8", "q4_0 and interleave()"),
-    33: ("q4_0_8_8", "q4_0 and interleave()"),
-    36: ("iq4_nl_4_4", "iq4_nl and interleave()"),
-    37: ("iq4_nl_4_8", "iq4_nl and interleave()"),
-    38: ("iq4_nl_8_8", "iq4_nl and interleave()"),
+# The name that each removed type had, the type to use now, and the (rows, width) in which it was that type interleaved.
+_REMOVED: dict[int, tuple[str, str, tuple[int, int] | None]] = {
+    4: ("q4_2", "q4_0", None),
+    5: ("q4_3", "q4_1", None),
+    31: ("q4_0_4_4", "q4_0", (4, 4)),
+    32: ("q4_0_4_8", "q4_0", (4, 8)),
+    33: ("q4_0_8_8", "q4_0", (8, 8)),
+    36: ("iq4_nl_4_4", "iq4_nl", (4, 4)),
+    37: ("iq4_nl_4_8", "iq4_nl", None),
+    38: ("iq4_nl_8_8", "iq4_nl", (8, 8)),
 }
 _BY_NAME = {(kind.type_name.lower() if kind.blck_size else _REMOVED[kind.id][0]): kind for kind in TYPES}
 BY_DTYPE = {kind._dtype: kind for kind in TYPES if kind._dtype}
@@ -139,8 +139,12 @@ def current_type(type: Any) -> BlockType:
     """`find_type`, for a type that data can have."""
     kind = find_type(type)
     if kind.id in _REMOVED:
-        name, successor = _REMOVED[kind.id]
-        raise LayoutError(f"Type {kind.id} ({name}) was removed from ggml. Use {successor}.")
+        name, successor, woven = _REMOVED[kind.id]
+        advice = f"Quantize the original weights as {successor}, which cannot read these blocks"
+        if woven:
+            arguments = f"(data, {successor!r}, {woven[0]}, {woven[1]})"
+            advice = f"Use {successor}, with interleave{arguments} after quantize or deinterleave{arguments} to read it"
+        raise LayoutError(f"Type {kind.id} ({name}) was removed from ggml. {advice}.")
     return kind
 
 

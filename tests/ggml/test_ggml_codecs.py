@@ -137,7 +137,7 @@ def test_every_sixteen_bit_float(name, dtype, tier):
 
 
 @pytest.mark.parametrize("name", ["f32", "f16", "bf16"])
-def test_float_types_drop_in_for_gguf(name, tier, rng):
+def test_float_types_match_gguf(name, tier, rng):
     x = gaussian(rng, 2, 3, 37)
     x[0, 0, :3] = np.inf, -np.inf, np.nan
     data = expected_bytes(x, name)
@@ -236,7 +236,7 @@ class TestAgainstLibggml:
     def test_bytes(self, name, tier, rng):
         subnormal = gaussian(rng, 24, 256) * 10.0 ** np.linspace(-45, -34, 24)[:, None]
         x = np.concatenate([awkward_values(rng), subnormal.astype(np.float32)])
-        assert_same(ggml.quantize(x, name).view(np.uint8), need_libggml().quantize(x, name))
+        assert_same(ggml.quantize(x, name, strict=False).view(np.uint8), need_libggml().quantize(x, name))
 
     @pytest.mark.parametrize("name", SEARCHED)
     def test_the_recorded_errors_are_its_own(self, name):
@@ -255,7 +255,7 @@ class TestAgainstLibggml:
         weights = need_weights(layer=11)[:128]
         theirs = need_libggml().quantize(weights.astype(np.float32), name)
         if name in SIMPLE:
-            assert_same(ggml.quantize(weights, name), theirs)
+            assert_same(ggml.quantize(weights, name, strict=False), theirs)
         else:
             assert error_of(weights, name) <= 1.002 * rms_error(expected_values(theirs, name), weights)
 

@@ -104,6 +104,40 @@ def test_float64_beyond_float32():
     assert_refused(np.full(32, 1e300), "mxfp4", r"1e\+300, which is too large")
 
 
+def test_the_advice_for_values_that_do_not_fit():
+    x = np.float32([np.nan, np.inf, -np.inf, 127] * 8)
+    with refused(r"np.nan_to_num\(x, posinf=0, neginf=0\)"):
+        ggml.quantize(x, "q8_0")
+    mended = ggml.quantize(np.nan_to_num(x, posinf=0, neginf=0), "q8_0")
+    assert ggml.dequantize(mended, "q8_0").tolist() == [0, 0, 0, 127] * 8
+    assert_refused(np.full(32, 1e300), "q8_0", "keep this tensor as f64")
+
+
+def test_a_reader_tensor_is_told_to_pass_its_data(rng):
+    import gguf
+
+    data = expected_bytes(gaussian(rng, 2, 32), "q8_0")
+    tensor = gguf.ReaderTensor("w", gguf.GGMLQuantizationType.Q8_0, np.uint32([32, 2]), 64, 68, 0, data, None)
+    for verb in (ggml.dequantize, ggml.quantize):
+        with refused(r"dequantize\(tensor.data, tensor.tensor_type\)"):
+            verb(tensor, tensor.tensor_type)
+    assert_same(ggml.dequantize(tensor.data, tensor.tensor_type), expected_values(data, "q8_0"))
+    with refused("dequantize them first"):
+        ggml.quantize(tensor.data, "f16")
+
+
+def test_a_lazy_tensor_is_evaluated_and_hidden_values_are_refused(rng):
+    import gguf
+
+    x = gaussian(rng, 4, 32)
+    data, lazy = expected_bytes(x, "q8_0"), gguf.LazyNumpyTensor.from_eager
+    assert_same(ggml.quantize(lazy(x), "q8_0"), data)
+    assert_same(ggml.dequantize(lazy(data), "q8_0"), expected_values(data, "q8_0"))
+    assert_same(ggml.interleave(lazy(data), "q8_0", 4, 4), ggml.interleave(data, "q8_0", 4, 4))
+    with refused("(?i)mask"):
+        ggml.quantize(np.ma.masked_less(x, 0), "q8_0")
+
+
 def test_wrong_inputs():
     with refused("the array is int32"):
         ggml.quantize(np.zeros(32, np.int32), "q4_0")

@@ -51,6 +51,13 @@ def test_a_small_model(tmp_path, rng, capsys):
     assert "Quantizing: 100%" in printed.err
 
 
+def test_a_tensor_that_would_underflow_stays_f32(tmp_path, rng):
+    faint = gaussian(rng, 2, 256) * np.float32(1e-9)
+    save_model(tmp_path, {"faint": faint})
+    run_example(tmp_path, tmp_path / "out.gguf")
+    assert np.array_equal(read_gguf(tmp_path / "out.gguf")["faint"].data, faint)
+
+
 def test_a_bad_tensor_is_named_and_leaves_no_file(tmp_path):
     save_model(tmp_path, {"broken": np.full((2, 256), np.nan, np.float32)})
     with pytest.raises(SystemExit, match=r"broken: The value at index \(0, 0\) is NaN"):

@@ -53,6 +53,8 @@ def test_refusals(verb):
     data = np.zeros((8, 36), np.uint8)
     with refused(r"no 8x4 layout for q4_0.*\(4, 4\) or \(4, 8\) or \(8, 8\)"):
         verb(data, "q4_0", 8, 4)
+    with refused("^tensorpack has no 16x1 layout"):
+        verb(data, "q4_0", 16, 1)
     with refused("no 4.0x4 layout"):
         verb(data, "q4_0", 4.0, 4)
     with refused("no interleaved layout for q8_1"):

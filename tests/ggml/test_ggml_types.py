@@ -57,8 +57,10 @@ def test_removed_types_have_traits_and_nothing_else(number):
 
 
 def test_a_removed_layout_points_to_interleave():
-    with refused(r"Use q4_0 and interleave\(\)"):
-        ggml.dequantize(bytes(18), "Q4_0_4_4")
+    with refused(r"deinterleave\(data, 'q4_0', 4, 8\)"):
+        ggml.dequantize(bytes(18), "Q4_0_4_8")
+    with refused("original weights as q4_0, which cannot read these blocks"):
+        ggml.dequantize(bytes(18), "q4_2")
 
 
 @pytest.mark.parametrize("wrong", [-1, 43, 2.0, True, None, b"q4_0", "", "deprecated"])
