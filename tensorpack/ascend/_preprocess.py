@@ -123,11 +123,12 @@ def _padding_value(config: AippConfig, dtype: DType) -> bytes:
 def _target(to: object, shape: Shape, dtype: object) -> Layout:
     """A Layout has its own dtype, which wins over the default one."""
     wanted = resolve_dtype(dtype)
+    stored = to.dtype if isinstance(to, Layout) else wanted
+    if stored.name not in _DTYPES:
+        raise LayoutError(f"dtype is {stored}, but AIPP gives {either(_DTYPES)}.")
     layout = to if isinstance(to, Layout) else Layout(to, shape, wanted)
     if layout.shape != shape or wanted not in (layout.dtype, np.dtype(np.float16)):
         raise LayoutError(f"AIPP gives {wanted} of shape {shape} here, which contradicts {layout!r}.")
-    if layout.dtype.name not in _DTYPES:
-        raise LayoutError(f"dtype is {layout.dtype}, but AIPP gives {either(_DTYPES)}.")
     return layout
 
 
@@ -135,8 +136,8 @@ class _FramePort(ImagePort):
     def _size_error(self, size: int) -> BufferSizeError:
         batch_shape = ", ".join(map(str, self.layout.storage_shape[1:]))
         return BufferSizeError(
-            f"{super()._size_error(size)} Pass a batch as an array of shape (N, {batch_shape}). "
-            "For padded frames, set src_image_size to the padded size, and crop."
+            f"{super()._size_error(size)} AIPP itself takes no alignment or batch: for padded frames, set "
+            f"src_image_size to the padded size and crop; pass a batch as an array of shape (N, {batch_shape})."
         )
 
 

@@ -138,6 +138,14 @@ def test_refusals(config, options, message):
         preprocess(bytes(24), config, out=out, **options)
 
 
+def test_the_advice_for_padded_frames(rng):
+    padded = rng.integers(256, size=(9, 8), dtype=np.uint8)  # 4 x 4 in 6 rows of 8
+    with refused("set src_image_size to the padded size and crop", error=tp.BufferSizeError):
+        preprocess(padded.tobytes(), sized())
+    config = static(src_image_size_h=6, src_image_size_w=8, crop=True, crop_size_h=4, crop_size_w=4)
+    assert_same(preprocess(padded.tobytes(), config), preprocess((padded[:4, :4], padded[6:8, :4]), sized()))
+
+
 def test_a_batch_in_raw_bytes_is_pointed_out():
     with refused(r"Expected 150528 .* got 4816896.*batch of 32.*\(N, 224, 224, 3\)", error=tp.BufferSizeError):
         preprocess(bytes(4_816_896), static("RGB888_U8"), size=(224, 224))
