@@ -66,11 +66,21 @@ def _as_stored(values: Array, dtype: DType) -> Array:
     return unpack(packed, layout) if is_four_bit(dtype) else packed
 
 
+def _out_of_range(values: Array, stored: Array) -> Array:
+    """Where storing did more than round: it overflowed, saturated, or had no NaN to give."""
+    import ml_dtypes  # slow to import
+
+    limits = ml_dtypes.finfo(stored.dtype)
+    half_step = math.ldexp(float(limits.eps), math.frexp(float(limits.max))[1] - 2)  # at the greatest value
+    return ~np.isclose(stored.astype(np.float64), values.astype(np.float64), 0, half_step, equal_nan=True)
+
+
 def _differing(actual: Array, expected: Array, closeness: Closeness) -> Array:
     is_same_type = native(expected.dtype) == actual.dtype and integer_limits(actual.dtype) is None
     if closeness == EXACT and (_is_float(actual.dtype) or is_same_type):
         if native(expected.dtype) != actual.dtype:
-            expected = _as_stored(expected, actual.dtype)
+            stored = _as_stored(expected, actual.dtype)
+            return np.asarray(_differing(actual, stored, closeness) | _out_of_range(expected, stored))
         bits = f"u{actual.itemsize}"
         wrong: Array = actual.view(bits) != expected.astype(actual.dtype, copy=False).view(bits)
         return wrong & ((actual == actual) | (expected == expected)) if wrong.any() else wrong
@@ -116,13 +126,13 @@ def _contrast(matching: list[Layout], claimed: Layout | ImageLayout) -> str:
     actual = matching[0]
     if actual.dtype != claimed.dtype:
         names = [f"{layout.dtype} {layout.format.name}" for layout in (actual, claimed)]
-    elif actual.format == claimed.format:
+    elif actual.format.name == claimed.format.name:
         names = [repr(actual), repr(claimed)]
     else:
-        names = [actual.format.name + (f" for {actual._dla.title()}" if actual._dla else ""), claimed.format.name]
-    twins = dict.fromkeys(
-        other.format.name for other in matching if other.format not in (actual.format, claimed.format)
-    )
+        chip, c0 = actual._dla and f" for {actual._dla.title()}", getattr(actual.format, "_c0", None)
+        names = [actual.format.name + (chip or (f" with C0 = {c0}" if c0 else "")), claimed.format.name]
+    named = actual.format.name, claimed.format.name
+    twins = dict.fromkeys(other.format.name for other in matching if other.format.name not in named)
     also = f" At this shape, it could also be {either(twins)}." if twins else ""
     return f"Every value is right in another layout: this buffer is {names[0]}, not {names[1]}.{also}"
 
@@ -176,6 +186,7 @@ def compare(buffer: Any, layout: Layout | ImageLayout, expected: Any) -> Compari
 
     Otherwise it has `.count`, `.first` and `.dirty_padding`, and its text names the layout that does match, if any.
     Floats are rounded to the layout's type and compared by their bits, except that any NaN equals any other.
+    A value beyond the type's range differs from the infinity, or the greatest value, that it would be stored as.
 
         >>> x = np.arange(75, dtype="int8").reshape(1, 3, 5, 5)
         >>> compare(pack(x, "chw4"), Layout("chw4", x.shape, "int8"), x)
