@@ -3,11 +3,9 @@
 import contextlib
 import io
 import math
-import os
 import tokenize
 import warnings
 from collections.abc import Iterator
-from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -16,31 +14,19 @@ from numpy.lib import format as npy
 from .._arrays import Array
 from .._checks import MAX_BYTES, Shape, checked_shape
 from .._dtypes import DType
-from .._errors import LayoutError, TensorpackError
+from .._errors import LayoutError
 from ..tensorrt._files import map_bytes
+from . import _pictures
 from ._output import mapped, replacing
+from ._suffixes import PICTURE_SUFFIXES as PICTURE_SUFFIXES
+from ._suffixes import suffix_of as suffix_of
 
-# Pillow's others include formats that it hands to outside programs.
-PICTURE_SUFFIXES = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".bmp": "BMP", ".webp": "WEBP"}
-PICTURE_SUFFIXES |= {".tif": "TIFF", ".tiff": "TIFF", ".ppm": "PPM", ".pgm": "PPM", ".gif": "GIF"}
 _MOST_HEADER_BYTES = 1 << 16
 
 
 class Loaded(NamedTuple):
     array: Array
     is_picture: bool  # if so, the array is (1, C, H, W)
-
-
-def suffix_of(path: str) -> str:
-    return os.path.splitext(path)[1].lower()
-
-
-def _pillow() -> ModuleType:
-    try:
-        from PIL import Image
-    except ImportError:
-        raise TensorpackError("Pictures need Pillow (the `images` extra): pip install pillow") from None
-    return Image
 
 
 def _npy_array(data: Array) -> Array:
@@ -65,39 +51,35 @@ def _npy_array(data: Array) -> Array:
     return body.view(dtype).reshape(shape, order="F" if is_fortran else "C")
 
 
-def _picture_array(data: Array, size: Shape | None) -> Array:
-    pillow = _pillow()
-    from PIL import ImageOps
-
-    try:
-        picture = pillow.open(io.BytesIO(data.data), formats=sorted(set(PICTURE_SUFFIXES.values())))
-        picture = ImageOps.exif_transpose(picture)
-        if picture.mode not in ("I", "F") and not picture.mode.startswith("I;16"):
-            picture = picture.convert("L" if picture.mode in ("1", "L", "LA") else "RGB")
-        pixels = np.asarray(picture.resize((size[1], size[0]), pillow.Resampling.BILINEAR) if size else picture)
-    except pillow.UnidentifiedImageError:
-        raise _unknown_kind() from None
-    except (OSError, ValueError, SyntaxError, OverflowError, pillow.DecompressionBombError) as error:
-        raise LayoutError(f"Cannot decode the picture: {error}.") from None
-    return np.atleast_3d(pixels).transpose(2, 0, 1)[None]
+def _is_npy(data: Array) -> bool:
+    return data[:6].tobytes() == npy.MAGIC_PREFIX
 
 
-def _unknown_kind() -> LayoutError:
-    return LayoutError(
-        "The file is neither .npy nor a picture. Save one array with np.save; for raw bytes, use tensorpack repack."
-    )
+def is_picture(path: str, data: Array) -> bool:
+    """If not, it is a .npy file."""
+    if not _is_npy(data) and suffix_of(path) in (".npy", ".npz", ".raw", ".bin", ".pt", ".pkl"):
+        raise _pictures.unknown_kind()
+    return not _is_npy(data)
 
 
-def load(path: str, resize: Shape | None = None) -> Loaded:
-    """A .npy file is mapped, not read, and never unpickled."""
+def load(path: str, resize: Shape | None = None, data: Array | None = None) -> Loaded:
+    """A .npy file is mapped, not read, and never unpickled. `data` is the file's bytes, if they are at hand."""
+    data = map_bytes(path) if data is None else data
+    if is_picture(path, data):
+        return Loaded(_pictures.decode(data, resize)[None], is_picture=True)
+    if resize:
+        raise LayoutError("--resize is for pictures, but the file is .npy. Leave it out.")
+    return Loaded(_npy_array(data), is_picture=False)
+
+
+def map_packed(path: str) -> Array:
     data = map_bytes(path)
-    if data[:6].tobytes() == npy.MAGIC_PREFIX:
-        if resize:
-            raise LayoutError("--resize is for pictures, but the file is .npy. Leave it out.")
-        return Loaded(_npy_array(data), is_picture=False)
-    if suffix_of(path) in (".npy", ".npz", ".raw", ".bin", ".pt", ".pkl"):
-        raise _unknown_kind()
-    return Loaded(_picture_array(data, resize), is_picture=True)
+    if _is_npy(data):
+        raise LayoutError(
+            "The file is .npy, not raw bytes. For a plain array, use `tensorpack pack`; "
+            "save one that is already packed with its .tofile()."
+        )
+    return data
 
 
 @contextlib.contextmanager
@@ -105,7 +87,7 @@ def new_npy(path: str, shape: Shape, dtype: DType) -> Iterator[Array]:
     """An array to fill, which becomes the .npy file at `path` if the block succeeds."""
     header = io.BytesIO()
     npy.write_array_header_1_0(header, {"descr": dtype.str, "fortran_order": False, "shape": shape})
-    with mapped(path, header.tell() + math.prod(shape) * dtype.itemsize) as data:
+    with mapped(path, header.tell() + math.prod(shape) * dtype.itemsize, "a .npy array") as data:
         data[: header.tell()] = np.frombuffer(header.getvalue(), np.uint8)
         yield data[header.tell() :].view(dtype).reshape(shape)
 
@@ -115,15 +97,20 @@ def check_is_picture(shape: Shape) -> None:
         raise LayoutError(f"A picture is one image of 1 or 3 channels, but the shape is {shape}. Write a .npy file.")
 
 
-def save_picture(path: str, values: Array) -> None:
-    """`values` is (..., C, H, W). Any type but uint8 is stretched, so that its least value is black."""
+def save_picture(path: str, values: Array) -> str:
+    """`values` is (..., C, H, W). Returns what became of them, to tell the user.
+
+    Any type but uint8 and uint16 is stretched, so that its least value is black.
+    """
     check_is_picture(values.shape)
-    pixels = np.moveaxis(values.reshape(-1, *values.shape[-2:]), 0, -1)
-    if pixels.dtype != np.uint8:
-        wide = pixels.astype(np.float64)
+    planes, changes = values.reshape(-1, *values.shape[-2:]), ""
+    if planes.dtype not in (np.uint8, np.uint16):
+        wide = planes.astype(np.float64)
         finite = wide[np.isfinite(wide)]
         least, most = (finite.min(), finite.max()) if finite.size else (0, 0)
-        pixels = np.rint(np.nan_to_num((wide - least) / (most - least or 1)).clip(0, 1) * 255).astype(np.uint8)
-    picture = _pillow().fromarray(pixels[..., 0] if values.shape[-3] == 1 else pixels)
-    with replacing(path) as file:
-        picture.save(file, PICTURE_SUFFIXES[suffix_of(path)])
+        planes = np.rint(np.nan_to_num((wide - least) / (most - least or 1)).clip(0, 1) * 255).astype(np.uint8)
+        changes = f", stretched so that {least:g} is black and {most:g} is white"
+    encoded = _pictures.encode(planes, suffix_of(path))
+    with replacing(path, "a picture") as file:
+        file.write(encoded)
+    return changes + (", with JPEG's loss" if PICTURE_SUFFIXES[suffix_of(path)] == "JPEG" else "")

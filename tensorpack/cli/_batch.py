@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 from .._errors import LayoutError, TensorpackError
-from ._report import report
+from ._report import report, shell_word
+from ._suffixes import names_a_file
 
 # From (input, output) to the facts of the report, and its lines.
 Convert: TypeAlias = Callable[[str, str], tuple[dict[str, Any], list[str]]]
@@ -40,23 +41,20 @@ def check_spares_inputs(inputs: list[str], outputs: list[str]) -> None:
 def _outputs(inputs: list[str], output: str, suffix: str) -> list[str]:
     for path in inputs:
         if os.path.isdir(path):
-            raise LayoutError(f"{path} is a folder. Name its files, as in {os.path.join(path, '*')}.")
+            raise LayoutError(f"{path} is a folder. Name its files, as in {os.path.join(shell_word(path), '*')}.")
         os.stat(path)
     if not output:
         raise LayoutError("The output's name is empty. Name a file or a folder.")
     if len(inputs) == 1 and not (os.path.isdir(output) or output.endswith(os.sep)):
         return [output]
-    if not os.path.isdir(output) and (
-        os.path.exists(output) or os.path.splitext(output)[1] in (".bin", ".raw", ".npy")
-    ):
+    if not os.path.isdir(output) and (os.path.exists(output) or names_a_file(output)):
         raise LayoutError(f"Each input makes its own file, but the output {output} is no folder. Name a folder.")
     sources: dict[str, str] = {}
     for path in inputs:
         target = os.path.join(output, os.path.splitext(os.path.basename(path))[0] + suffix)
         if target in sources:
-            raise LayoutError(f"{sources[target]} and {path} would both become {target}. Convert them separately.")
+            raise LayoutError(f"{sources[target]} and {path} would both become {target}. Give each its own -o.")
         sources[target] = path
-    os.makedirs(output, exist_ok=True)
     return list(sources)
 
 
@@ -74,11 +72,18 @@ def _progress(total: int) -> Iterator[Callable[[int], None]]:
         draw("")
 
 
-def convert_files(arguments: Namespace, suffix: str, convert: Convert) -> int:
-    """Stops at the first failure. The files before it are complete, and the rest are untouched."""
+def checked_outputs(arguments: Namespace, suffix: str) -> list[str]:
     inputs = arguments.inputs
     outputs = _outputs(inputs, arguments.output, suffix)
     check_spares_inputs([*inputs, arguments.calib] if arguments.calib else inputs, outputs)
+    return outputs
+
+
+def convert_files(arguments: Namespace, outputs: list[str], convert: Convert) -> int:
+    """Stops at the first failure. The files before it are complete, and the rest are untouched."""
+    inputs = arguments.inputs
+    if outputs != [arguments.output]:
+        os.makedirs(arguments.output, exist_ok=True)
     results = []
     lines: list[str] = []
     with _progress(len(inputs)) as show:

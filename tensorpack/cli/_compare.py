@@ -2,15 +2,17 @@
 
 from argparse import ArgumentParser, Namespace
 
+import numpy as np
+
 from .._arrays import Array
 from .._compare import Closeness, compare_within
 from .._dtypes import native
 from .._errors import LayoutError
 from .._image_formats import ImageFormat
 from ..tensorrt._exports import SIX_DIGITS, read_exported_outputs
-from ..tensorrt._files import map_bytes
 from . import _arrays, _batch, _options, _trtexec
 from ._report import layout_facts, report
+from ._suffixes import suffix_of
 
 SUMMARY = "Check a buffer against the values that it should hold. If it fails, look for the layout that it is in."
 EXAMPLES = """
@@ -42,12 +44,15 @@ def _expected(arguments: Namespace, is_json: bool) -> Array:
         tensors = read_exported_outputs(arguments.expected)
         return _trtexec.look_up(tensors, arguments.name, arguments.input, arguments.expected)
     with _batch.about(arguments.expected):
-        return _arrays.load(arguments.expected).array
+        array, is_picture = _arrays.load(arguments.expected)
+    shape, _ = _options.stored_shape_and_dtype(arguments, arguments.input)
+    is_colour = is_picture and _options.is_colour(arguments.format.format, shape)
+    return np.broadcast_to(array, (1, 3, *array.shape[2:])) if is_colour else array
 
 
 def run(arguments: Namespace) -> int:
     _options.check_flags_apply(arguments)
-    is_json, format = _arrays.suffix_of(arguments.expected) == ".json", arguments.format.format
+    is_json, format = suffix_of(arguments.expected) == ".json", arguments.format.format
     rtol = SIX_DIGITS * is_json if arguments.rtol is None else arguments.rtol
     if not (rtol >= 0 and arguments.atol >= 0):
         raise LayoutError(f"--rtol and --atol are {rtol} and {arguments.atol}, but must be 0 or more.")
@@ -58,7 +63,7 @@ def run(arguments: Namespace) -> int:
             dtype = native(expected.dtype)
         layout = _options.build_layout(arguments, format, shape or expected.shape, dtype, exists=True)
         closeness = Closeness(rtol, arguments.atol, arguments.scale, arguments.zero_point)
-        result = compare_within(map_bytes(arguments.input), layout, expected, closeness)
+        result = compare_within(_arrays.map_packed(arguments.input), layout, expected, closeness)
 
     # What a device leaves in the padding of its outputs says nothing of the layout.
     is_equal = bool(result) or (result.count == 0 and (is_json or arguments.ignore_padding))

@@ -36,7 +36,7 @@ def _save_drawing(layout: Layout | ImageLayout, path: str) -> None:
     if path == "-":
         print(layout._repr_svg_().encode("ascii", "xmlcharrefreplace").decode(), end="")
         return
-    with replacing(path) as file:
+    with replacing(path, "an SVG drawing") as file:
         file.write(layout._repr_svg_().encode())
 
 

@@ -5,18 +5,19 @@ from typing import Any, TypeVar
 
 from .._arrays import Array
 from .._catalog import DLA_ROW_BYTES, named_format, row_of
-from .._checks import Shape
+from .._checks import Shape, either
 from .._dtypes import DType
 from .._errors import BufferSizeError, LayoutError
 from .._format import Format
-from .._image_formats import STANDARDS, ImageFormat
-from .._image_layout import ImageLayout
+from .._image_formats import IMAGE_FORMATS, STANDARDS, ImageFormat
+from .._image_layout import ImageLayout, planes_of
 from .._layout import Layout
 from .._ports import size_error
 from ..tensorrt._dumps import parse_dump_name
-from ..tensorrt._files import map_bytes
 from ..tensorrt._strides import lenient_layout
 from . import _words
+from ._arrays import map_packed
+from ._suffixes import suffix_of
 from ._words import FormatWord
 
 Value = TypeVar("Value")
@@ -25,7 +26,7 @@ FORMAT_HELP = "a name from `tensorpack formats`, trtexec's TYPE:FORMAT, or notat
 _CONVERSIONS = {
     "source_scale": "dequantize the input by this first",
     "source_zero_point": "the input's zero point",
-    "mean": "subtract this, in the input's units (0-255 for pixels)",
+    "mean": "subtract this, in the input's units (0-255 for 8-bit pixels)",
     "std": "then divide by this",
     "scale": "the quantization step of the packed integers",
     "zero_point": "the integer that stands for 0",
@@ -49,7 +50,7 @@ def add_layout(parser: ArgumentParser, *, with_format: bool = True) -> None:
     group.add_argument("--c0", type=int, metavar="N", help="Ascend's block size")
     group.add_argument("--align", type=_words.width_by_height, metavar="WxH", help="an image's padding, as in 128x16")
     group.add_argument("--standard", type=str.lower, choices=list(STANDARDS), help="of YUV (default: bt601)")
-    group.add_argument("--no-strict", action="store_true", help="lift the vendor's dtype and size rules")
+    group.add_argument("--no-strict", action="store_true", help="lift the vendor's rules and the checks for slips")
 
 
 def add_conversion(parser: ArgumentParser, *names: str) -> None:
@@ -67,6 +68,10 @@ def conversion(arguments: Namespace) -> dict[str, Any]:
     return {name: value for name in _CONVERSIONS if (value := getattr(arguments, name, None)) is not None}
 
 
+def call_options(arguments: Namespace) -> dict[str, Any]:
+    return {"channel_axis": arguments.channel_axis, "threads": arguments.threads, "strict": not arguments.no_strict}
+
+
 def agreed(what: str, sources: dict[str, Value | None]) -> Value | None:
     """The value that every source which has one gives."""
     given = [(source, value) for source, value in sources.items() if value is not None]
@@ -78,7 +83,7 @@ def agreed(what: str, sources: dict[str, Value | None]) -> Value | None:
 
 def applies(flag: str, format: Format | ImageFormat) -> bool:
     if isinstance(format, ImageFormat):
-        return flag in ("align", "standard")
+        return flag in ("align", "standard", "pitch")
     row = row_of(format)
     return {"dla": row.dla is not None, "c0": "{c0}" in row.order, "pitch": True}.get(flag, False)
 
@@ -88,7 +93,22 @@ def check_flags_apply(arguments: Namespace, *others: FormatWord) -> None:
     for flag in ("dla", "c0", "align", "standard", "pitch"):
         formats = [word.format for word in (arguments.format, *(others if flag != "pitch" else ()))]
         if getattr(arguments, flag) is not None and not any(applies(flag, format) for format in formats):
-            raise LayoutError(f"--{flag} does not apply to {' or '.join(each.name for each in formats)}. Leave it out.")
+            advice = "Give a row's bytes instead, as in --pitch H=2048" if flag == "align" else "Leave it out"
+            raise LayoutError(f"--{flag} does not apply to {' or '.join(each.name for each in formats)}. {advice}.")
+
+
+def check_name_agrees(path: str, layout: Layout | ImageLayout) -> None:
+    """The name of a raw file is all that says what is in it."""
+    dump, named = parse_dump_name(path), IMAGE_FORMATS.get(suffix_of(path)[1:].upper())
+    if dump and (dump.shape, dump.dtype) != (layout.shape, layout.dtype):
+        promise = f"{dump.dtype} {dump.shape}"
+    elif named and isinstance(layout, ImageLayout) and named != layout.format:
+        promise = named.name
+    else:
+        return
+    raise LayoutError(
+        f"The output {path} would hold {layout._describe()}, but its name says {promise}. End it in .bin."
+    )
 
 
 def shape_from_flags(arguments: Namespace, format: Format | ImageFormat | None = None) -> Shape | None:
@@ -99,13 +119,43 @@ def shape_from_flags(arguments: Namespace, format: Format | ImageFormat | None =
     return agreed("shape", {"--shape": arguments.shape, "--size": of_images})
 
 
+def is_colour(format: Format | ImageFormat, shape: Shape | None) -> bool:
+    """Whether a grey picture must become RGB to fit."""
+    return format._components != "Y" if isinstance(format, ImageFormat) else (shape or ())[-3:-2] == (3,)
+
+
+def _pixels_in_pitch(pitch: dict[str, int], format: ImageFormat, width: int, across: int) -> int:
+    """A width that is aligned to this is stored as exactly this."""
+    if set(pitch) != {"H"}:
+        raise LayoutError(
+            "An image has a pitch for H only: the bytes in a row. To pad its height, pass --align 1xROWS."
+        )
+    row_bytes, pixel_bytes = pitch["H"], planes_of(format, 2, 2)[0].row_bytes // 2
+    if row_bytes < width * pixel_bytes:
+        raise LayoutError(
+            f"The pitch is {row_bytes} bytes, but a row holds {width * pixel_bytes}. A pitch counts bytes, not pixels."
+        )
+    if row_bytes % (step := pixel_bytes * format._chroma[1]):
+        as_tensor = f" Pass -f uint8:hwc instead, whose channels are then {format._planes[0]}." if step == 3 else ""
+        raise LayoutError(f"The pitch is {row_bytes}, but {format.name} needs a multiple of {step} bytes.{as_tensor}")
+    if row_bytes // pixel_bytes % across:
+        raise LayoutError(
+            f"--pitch gives rows of {row_bytes} bytes, but --align a multiple of {across} pixels. Drop one."
+        )
+    return row_bytes // pixel_bytes
+
+
 def _image_layout(arguments: Namespace, format: ImageFormat, shape: Shape, dtype: DType | None) -> ImageLayout:
     channels = len(format._components)
     if dtype is not None and dtype != "uint8":
         raise LayoutError(f"{format.name} holds uint8, but the type is {dtype}. Pick uint8, or a tensor format.")
     if len(shape) not in (3, 4) or shape[-3] != channels:
-        raise LayoutError(f"{format.name} has the logical shape Nx{channels}xHxW, but got {shape}.")
+        is_array = arguments.command == "pack" and arguments.shape is None and shape[-1:] == (channels,)
+        advice = f" If the channels come last, pass --axes {'NHWC'[-len(shape) :]}." if is_array else ""
+        raise LayoutError(f"{format.name} has the logical shape Nx{channels}xHxW, but got {shape}.{advice}")
     down, across = arguments.align or (1, 1)
+    if arguments.pitch is not None:
+        across = _pixels_in_pitch(arguments.pitch, format, shape[-1], across)
     batch, standard = (1, *shape)[-4], arguments.standard or "bt601"
     return ImageLayout(format, *shape[-2:], batch=batch, align_height=down, align_width=across, standard=standard)
 
@@ -117,9 +167,8 @@ def build_layout(
     if isinstance(format, ImageFormat):
         return _image_layout(arguments, format, shape, dtype)
     if dtype is None:
-        raise LayoutError(
-            f"The packed type is not known. Write it before the format, as in fp16:{format.name.lower()}."
-        )
+        usual = either(row_of(format).dtypes or ("float32", "float16", "int8"))
+        raise LayoutError(f"The packed type is not known. Pass --dtype, such as {usual}.")
     if arguments.c0 is not None and applies("c0", format):
         from .. import ascend
 
@@ -157,7 +206,7 @@ def required_shape(shape: Shape | None) -> Shape:
 def open_packed(arguments: Namespace, path: str) -> tuple[Array, Layout | ImageLayout]:
     shape, dtype = stored_shape_and_dtype(arguments, path)
     layout = build_layout(arguments, arguments.format.format, required_shape(shape), dtype, exists=True)
-    data = map_bytes(path)
+    data = map_packed(path)
     if data.size != layout.nbytes:  # refused here, before a mistyped shape can claim any disk space
         raise BufferSizeError(f"{size_error(layout, data.size)} `tensorpack identify` lists the layouts that fit.")
     return data, layout

@@ -1,8 +1,9 @@
 """`tensorpack pack`."""
 
 import functools
+import os
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from .._api import pack
 from .._arrays import Array
 from .._axes import checked_axes, logical_letters
 from .._catalog import LINEAR
-from .._dtypes import native
+from .._checks import round_up
+from .._dtypes import DType, native
 from .._errors import LayoutError
 from .._format import Format
 from .._image_formats import ImageFormat
-from . import _arrays, _batch, _options, _trtexec, _words
+from ..tensorrt._files import map_bytes
+from . import _arrays, _batch, _calibration, _options, _pictures, _trtexec, _words
 from ._output import mapped
 
 SUMMARY = "Pack .npy files or pictures into a format, and print the trtexec flags that load the result."
@@ -26,6 +29,14 @@ EXAMPLES = """
 """
 
 
+class _Run(NamedTuple):
+    """What holds for all the inputs."""
+
+    options: dict[str, Any]
+    is_colour: bool  # if so, a grey picture becomes RGB
+    piped: dict[str, Array]  # the inputs that cannot be read again
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     _batch.add_files(parser, ".npy files or pictures")
     _options.add_layout(parser)
@@ -35,12 +46,62 @@ def add_arguments(parser: ArgumentParser) -> None:
     _options.add_conversion(parser, "mean", "std", "scale", "zero_point")
 
 
-def _in_logical_order(arguments: Namespace, loaded: _arrays.Loaded) -> tuple[Array, str | None]:
+def _asks_for_colour(arguments: Namespace) -> bool:
+    format = arguments.format.format
+    shape = _options.shape_from_flags(arguments, format)
+    if shape or isinstance(format, ImageFormat):
+        return _options.is_colour(format, shape)
+    return arguments.bgr or any(np.size(values) == 3 for values in _options.conversion(arguments).values())
+
+
+def _survey(arguments: Namespace) -> _Run:
+    """One model takes every picture of a run, so they must come out alike. This reads only their headers."""
+    options = _calibration.pack_options(arguments, _options.dtype_from_flags(arguments))
+    is_colour, piped = _asks_for_colour(arguments), {}
+    depths: dict[DType, str] = {}
+    for path in arguments.inputs if len(arguments.inputs) > 1 else ():
+        with _batch.about(path):
+            data = map_bytes(path)
+            if not os.path.isfile(path):
+                piped[path] = data
+            if _arrays.is_picture(path, data):
+                samples = _pictures.samples_of(data)
+                is_colour |= samples.is_colour
+                depths.setdefault(samples.dtype, path)
+    if len(depths) > 1:
+        found = ", but ".join(f"{path} has {dtype} samples" for dtype, path in list(depths.items())[:2])
+        raise LayoutError(f"The pictures differ in depth: {found}. Pack each depth in its own run, with its own --std.")
+    return _Run(options, is_colour, piped)
+
+
+def _fitted_picture(arguments: Namespace, picture: Array, is_colour: bool) -> Array:
+    format, size = arguments.format.format, picture.shape[2:]
+    shape = _options.shape_from_flags(arguments, format)
+    if shape and len(shape) >= 2 and shape[-2:] != size:
+        advice = f"Pass --resize {shape[-1]}x{shape[-2]}"
+        if shape[-3:-1] == size:
+            advice = "Shapes are in the order (N, C, H, W), whatever the format"
+        raise LayoutError(f"The picture is {size[1]} x {size[0]}, but the shape is {shape}. {advice}.")
+    if isinstance(format, ImageFormat):
+        if (whole := tuple(map(round_up, size, format._chroma))) != size and not shape:
+            raise LayoutError(
+                f"The picture is {size[1]} x {size[0]}, but {format.name} shares U and V between pairs of pixels. "
+                f"Pass --resize {whole[1]}x{whole[0]}."
+            )
+        if picture.dtype != np.uint8 and not _options.conversion(arguments):
+            raise LayoutError(
+                f"The picture's samples are {picture.dtype}, but {format.name} holds uint8. "
+                "Give the size of one step: --scale 257 for the full range of 16 bits."
+            )
+    channels = len(format._components) if isinstance(format, ImageFormat) else shape and (1, 1, *shape)[-3]
+    if channels == 1 and picture.shape[1] == 3:
+        raise LayoutError("The picture is in colour, but the layout has one channel. Convert it to grey first.")
+    return np.broadcast_to(picture, (1, 3, *size)) if is_colour else picture
+
+
+def _in_logical_order(arguments: Namespace, array: Array) -> tuple[Array, str | None]:
     """A view of the array, and the letters of its axes where they are known."""
-    array, axes, format = loaded.array, checked_axes(arguments.axes), arguments.format.format
-    if loaded.is_picture:
-        is_colour = arguments.shape[-3:-2] == (3,) if arguments.shape else getattr(format, "_components", "Y") != "Y"
-        return np.broadcast_to(array, (1, 3, *array.shape[2:])) if is_colour else array, None
+    axes, format = checked_axes(arguments.axes), arguments.format.format
     if axes is None:
         return array, None
     if len(axes) != array.ndim:
@@ -56,27 +117,32 @@ def _channels_reversed(array: Array, letters: str | None) -> Array:
     return np.flip(array, axis)
 
 
-def _pack_file(
-    arguments: Namespace, options: dict[str, Any], source: str, target: str
-) -> tuple[dict[str, Any], list[str]]:
-    array, letters = _in_logical_order(arguments, _arrays.load(source, arguments.resize))
+def _pack_file(arguments: Namespace, run: _Run, source: str, target: str) -> tuple[dict[str, Any], list[str]]:
+    array, is_picture = _arrays.load(source, arguments.resize, run.piped.get(source))
+    if is_picture:
+        array, letters = _fitted_picture(arguments, array, run.is_colour), None
+    else:
+        array, letters = _in_logical_order(arguments, array)
     array = _channels_reversed(array, letters) if arguments.bgr else array
     format, dtype = arguments.format.format, _options.dtype_from_flags(arguments)
     if dtype is None and not isinstance(format, ImageFormat):
-        if options:
+        if run.options:
             raise LayoutError("With --mean, --std or a scale, the packed type must be given. Pass --dtype.")
         dtype = native(array.dtype)
     shape = _options.shape_from_flags(arguments, format) or array.shape
     if array.ndim == len(shape) + 1 and array.shape == (1, *shape):
         array, letters = array[0], letters and letters[1:]
     layout = _options.build_layout(arguments, format, shape, dtype)
+    _options.check_name_agrees(target, layout)
     with mapped(target, layout.nbytes) as out:
-        channel_axis, threads = arguments.channel_axis, arguments.threads
-        pack(array, layout, axes=letters, channel_axis=channel_axis, out=out, threads=threads, **options)
-    return _trtexec.packed_file_report(layout, arguments.name, target)
+        pack(array, layout, axes=letters, out=out, **run.options, **_options.call_options(arguments))
+    facts, lines = _trtexec.packed_file_report(layout, arguments.name, target)
+    if is_picture and array.dtype != np.uint8:
+        lines[0] += f", from {array.dtype} samples"
+    return facts, lines
 
 
 def run(arguments: Namespace) -> int:
     _options.check_flags_apply(arguments)
-    options = _trtexec.conversion_with_calibration(arguments)
-    return _batch.convert_files(arguments, ".bin", functools.partial(_pack_file, arguments, options))
+    outputs = _batch.checked_outputs(arguments, ".bin")
+    return _batch.convert_files(arguments, outputs, functools.partial(_pack_file, arguments, _survey(arguments)))

@@ -8,12 +8,13 @@ from .._api import repack
 from .._catalog import DLA_ROW_BYTES
 from .._errors import LayoutError
 from .._image_formats import ImageFormat
-from . import _batch, _options, _trtexec, _words
+from . import _batch, _calibration, _options, _trtexec, _words
 from ._output import mapped
 
 SUMMARY = "Move raw buffers from one format to another."
 EXAMPLES = """
   tensorpack repack y.output.1.64.32.60.int8.raw -f dla_linear -t chw32 -o y.bin
+  tensorpack repack y.output.1.64.32.60.int8.raw -f chw32 -t fp16:chw --calib model.cache -o y.bin
   tensorpack repack x.bin -f fp32:chw --shape 1x3x224x224 -t fp16:hwc8 -o x.hwc8.bin
   tensorpack repack frame.yuv -f nv12 --size 1920x1080 -t int8:dla_hwc4 --std 255 --scale 0.0079 -o frame.bin
 """
@@ -30,17 +31,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _repack_file(arguments: Namespace, source: str, target: str) -> tuple[dict[str, Any], list[str]]:
     data, stored = _options.open_packed(arguments, source)
-    options = _trtexec.conversion_with_calibration(arguments, source)
     format = arguments.to.format
     dtype = _options.agreed("type", {"--to-dtype": arguments.to_dtype, "--to": arguments.to.dtype})
     if dtype is None and not isinstance(format, ImageFormat):
-        if options:
+        if arguments.calib is not None or _options.conversion(arguments):
             raise LayoutError("With --mean, --std or a scale, the result's type must be given. Pass --to-dtype.")
         dtype = stored.dtype
     of_result = Namespace(**vars(arguments) | {"pitch": None, "dla": arguments.to_dla or arguments.dla})
     layout = _options.build_layout(of_result, format, stored.shape, dtype)
+    options = _calibration.repack_options(arguments, source, stored, layout.dtype)
+    _options.check_name_agrees(target, layout)
     with mapped(target, layout.nbytes) as out:
-        repack(data, stored, layout, channel_axis=arguments.channel_axis, out=out, threads=arguments.threads, **options)
+        repack(data, stored, layout, out=out, **options, **_options.call_options(arguments))
     return _trtexec.packed_file_report(layout, arguments.name, target)
 
 
@@ -48,4 +50,5 @@ def run(arguments: Namespace) -> int:
     _options.check_flags_apply(arguments, arguments.to)
     if arguments.to_dla and not _options.applies("dla", arguments.to.format):
         raise LayoutError(f"--to-dla does not apply to {arguments.to.format.name}. Leave it out.")
-    return _batch.convert_files(arguments, ".bin", functools.partial(_repack_file, arguments))
+    outputs = _batch.checked_outputs(arguments, ".bin")
+    return _batch.convert_files(arguments, outputs, functools.partial(_repack_file, arguments))

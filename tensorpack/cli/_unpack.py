@@ -10,10 +10,12 @@ from .._api import unpack
 from .._axes import checked_axes, logical_letters
 from .._catalog import LINEAR
 from .._checks import Shape
+from .._dtypes import integer_limits
 from .._errors import LayoutError
 from .._image_layout import ImageLayout
 from .._layout import Layout
-from . import _arrays, _batch, _options, _trtexec, _words
+from . import _arrays, _batch, _calibration, _options, _words
+from ._suffixes import PICTURE_SUFFIXES, suffix_of
 
 SUMMARY = "Unpack raw buffers, such as trtexec's dumps, into .npy files or a picture."
 EXAMPLES = """
@@ -48,28 +50,34 @@ def _result_shape(layout: Layout | ImageLayout, axes: str | None) -> Shape:
 
 def _unpack_file(arguments: Namespace, source: str, target: str) -> tuple[dict[str, Any], list[str]]:
     data, layout = _options.open_packed(arguments, source)
-    options = _trtexec.conversion_with_calibration(arguments, source)
+    options = _calibration.unpack_options(arguments, source, layout)
     wanted = arguments.to_dtype
     if wanted is None:
         wanted = np.dtype(np.float32) if options else layout.dtype
+    if integer_limits(wanted) and (options or not (integer_limits(layout.dtype) or layout.dtype == np.bool_)):
+        raise LayoutError(
+            f"The values are floats, but --to-dtype is {wanted}. Leave it out, or quantize with `tensorpack repack`."
+        )
     dtype = wanted if wanted.type.__module__ == "numpy" else np.dtype(np.float32)
     is_exact = wanted == layout.dtype and not options
     rounds = wanted != dtype and not is_exact  # on the way, to a type that .npy lacks
-    options |= {"channel_axis": arguments.channel_axis, "threads": arguments.threads}
+    options |= _options.call_options(arguments)
     options["dtype"] = wanted if rounds else dtype
-    if _arrays.suffix_of(target) in _arrays.PICTURE_SUFFIXES:
+    changes = ""
+    if suffix_of(target) in PICTURE_SUFFIXES:
         shape = layout.shape
         _arrays.check_is_picture(shape)
-        _arrays.save_picture(target, unpack(data, layout, **options).astype(dtype, copy=False))
+        changes = _arrays.save_picture(target, unpack(data, layout, **options).astype(dtype, copy=False))
     else:
         shape = _result_shape(layout, checked_axes(arguments.axes))
         with _arrays.new_npy(target, shape, dtype) as out:
             result = unpack(data, layout, axes=arguments.axes, out=None if rounds else out, **options)
             if rounds:
                 out[...] = result
-    return {"shape": shape, "dtype": str(dtype)}, [f"{target}: {dtype} {shape}, from {layout._describe()}"]
+    return {"shape": shape, "dtype": str(dtype)}, [f"{target}: {dtype} {shape}, from {layout._describe()}{changes}"]
 
 
 def run(arguments: Namespace) -> int:
     _options.check_flags_apply(arguments)
-    return _batch.convert_files(arguments, ".npy", functools.partial(_unpack_file, arguments))
+    outputs = _batch.checked_outputs(arguments, ".npy")
+    return _batch.convert_files(arguments, outputs, functools.partial(_unpack_file, arguments))

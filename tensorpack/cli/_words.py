@@ -19,6 +19,7 @@ from ..tensorrt._dumps import trtexec_dtype
 Value = TypeVar("Value")
 
 _TIMES = "xX*\N{MULTIPLICATION SIGN}"
+_LIKE_AN_IMAGE = re.compile(r"(?i)nv|[ipvy]\d\d|y8|[aiuvx]?y[uv]|vuy|[0ax]?(rgb|bgr)|gbr|gr[ae]y|mono|bayer")
 
 
 class FormatWord(NamedTuple):
@@ -103,13 +104,13 @@ def _format(word: str) -> Format | ImageFormat:
         return IMAGE_FORMATS[name.upper()]
     if name.upper() in ("NCHW", "NHWC", "NCDHW", "NDHWC"):
         return Format(name.upper())
+    if _LIKE_AN_IMAGE.match(name):
+        return resolve_image_format(name)  # its error lists them, with their byte orders
     try:
         return named_format(name)
     except LayoutError:
         if re.fullmatch(r"[A-Z]\w*[0-9][a-z]", name):
             return Format(name)
-        if re.match("(?i)nv|i4|a?yu|[ax]?rgb|bgr|gr[ae]y", name):
-            return resolve_image_format(name)  # for its suggestions
         raise
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from support.checks import assert_same
-from support.commands import fails, reported, run, succeeds
+from support.commands import fails, refuses, reported, run, succeeds
 from support.layouts import Notation, vendor_pack
 from tensorpack.cli import _main
 
@@ -20,15 +20,9 @@ DUMP = "y.output.1.3.5.6.int8.raw"
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def folder(in_empty_folder):
     np.save("x.npy", X)
     vendor_pack(X, "CHW32").tofile(DUMP)
-
-
-@pytest.fixture
-def pillow():
-    return pytest.importorskip("PIL.Image")
 
 
 def holds(path, expected):
@@ -95,11 +89,10 @@ def test_pack_reads_any_npy_and_prints_trtexecs_flags(stored):
     np.save("my input.npy", stored)
     text = succeeds("pack 'my input.npy' -f CHW16 --dtype fp16 --name in:0 -o 'a $(b);.bin'")
     assert holds("a $(b);.bin", vendor_pack(X.astype("f2"), "CHW16"))
-    assert shlex.split(text.splitlines()[1]) == [
-        "trtexec",
-        "--inputIOFormats=fp16:chw16",
-        "--loadInputs=in:0:a $(b);.bin",
-    ]
+    _, old, new = text.splitlines()
+    load = "--loadInputs=in:0:a $(b);.bin"
+    assert shlex.split(old, comments=True) == ["trtexec", "--inputIOFormats=fp16:chw16", load] and "TensorRT 10" in old
+    assert shlex.split(new, comments=True) == ["trtexec", "--inputIOFormats=chw16", load] and "TensorRT 11" in new
 
 
 def test_odd_names_are_escaped_and_unloadable_files_get_no_flags():
@@ -266,10 +259,8 @@ def test_many_files_and_the_progress_bar(monkeypatch, capsys):
 )
 def test_a_mistake_gets_one_line_and_changes_no_file(line, message):
     Path("old").write_text("precious")
-    before = {path: path.read_bytes() for path in Path().iterdir()}
-    text = fails(line)
+    text = refuses(line)
     assert message in text and "memoryview" not in text
-    assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
 class Trap:

@@ -20,15 +20,9 @@ SEEN = ((RGB[:, ::-1] - np.float32([0, 0, 55])[:, None, None]) * np.float32([0.5
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def folder(in_empty_folder):
     Path("frame.yuv").write_bytes(NV12)
     Path("op.cfg").write_text(CONFIG)
-
-
-@pytest.fixture
-def pillow():
-    return pytest.importorskip("PIL.Image")
 
 
 def test_frames_unpack_repack_and_compare(pillow):

@@ -30,8 +30,7 @@ raise SystemExit(tensorpack.cli.main())
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def folder(in_empty_folder):
     np.save("x.npy", np.ones((32, 100, 100), np.int8))
     Path("old").write_text("precious")
 
@@ -93,6 +92,32 @@ def test_links_and_modes_survive_and_pipes_are_not_replaced():
     assert os.path.islink("link") and (os.stat("old").st_size, stat.S_IMODE(os.stat("old").st_mode)) == (320_000, 0o640)
     os.mkfifo("pipe")
     assert "Name a file" in fails([*PACK[:-1], "pipe"])
+
+
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1", "link"])
+def test_a_log_behind_stdout_is_not_replaced(name):
+    os.symlink("/dev/stdout", "link")
+    with open("old", "a") as log:
+        process = start("-m", "tensorpack", *PACK[:-1], name, stdout=log)
+    assert "Name a file" in process.communicate(timeout=60)[1] and process.returncode == 2
+    os.remove("link")
+    assert_untouched()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_the_owner_is_kept_or_else_the_file(monkeypatch):
+    def forbid(*arguments):
+        raise PermissionError(errno.EPERM, os.strerror(errno.EPERM))
+
+    os.chown("old", 1234, 5678)
+    os.utime("old", (1, 1))
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "chown", forbid)
+        assert "has an owner" in fails(PACK)
+    assert_untouched()
+    succeeds(PACK)
+    new = os.stat("old")
+    assert (new.st_uid, new.st_gid, new.st_size) == (1234, 5678, 320_000) and new.st_mtime > 1
 
 
 def test_where_space_cannot_be_reserved_it_is_written(monkeypatch):

@@ -3,7 +3,9 @@
 import contextlib
 import io
 import json
+import re
 import shlex
+from pathlib import Path
 from typing import NamedTuple
 
 from tensorpack.cli import main
@@ -40,3 +42,20 @@ def fails(line):
     result = run(line)
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1), result
     return result.err
+
+
+def refuses(line):
+    """As `fails`, and no file is made or changed."""
+
+    def files():
+        return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+    before = files()
+    message = fails(line)
+    assert files() == before
+    return message
+
+
+def followed(line, advice):
+    """Runs a line that is refused, then again with the flags that the `advice` pattern finds in the message."""
+    return succeeds(f"{line} {re.search(advice, refuses(line))[0]}")
