@@ -19,7 +19,7 @@ EXAMPLES = """
   tensorpack compare x.bin x.npy -f dla_hwc4
   tensorpack compare y.output.1.255.80.80.int8.raw reference.npy -f chw32 --scale 0.11 --atol 0.2
 
-To confirm a layout on your own hardware:
+To confirm a layout on your own hardware, with trtexec 8.6 or later:
   trtexec --loadEngine=model.engine --dumpRawBindingsToFile --exportOutput=outputs.json
   tensorpack compare y.output.1.255.80.80.int8.raw outputs.json -f chw32
 """

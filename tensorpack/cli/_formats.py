@@ -61,5 +61,6 @@ def run(arguments: Namespace) -> int:
         dtypes = " ".join(facts["dtypes"])
         rows.append((facts["name"] + alias, facts["family"], dtypes, facts["order"], facts["padding"] or ""))
     note = "Capitals are axes, outermost first; 32c is an inner block of 32 along C. A bar parts an image's planes."
-    report(arguments, formats, [*table(rows), "", note])
+    c0_note = "C0 is 32 for one-byte types and 16 for two-byte ones. Wider types need --c0."
+    report(arguments, formats, [*table(rows), "", note, c0_note])
     return 0

@@ -1,18 +1,15 @@
 """`tensorpack identify`."""
 
-import contextlib
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from .._checks import Shape
-from .._errors import LayoutError
 from .._identify import USUAL_DTYPES, built_in_layouts, ranked_layouts
 from .._image_formats import IMAGE_FORMATS
-from .._image_layout import ImageLayout
+from .._image_layout import ImageLayout, fitting_alignments
 from .._layout import Layout
 from .._padding import dirty_padding, padding_bytes
-from ..tensorrt._files import map_bytes
-from . import _batch, _options
+from . import _arrays, _batch, _options
 from ._report import layout_facts, report, table
 
 SUMMARY = "List the layouts that a buffer could be in, those with all-zero padding first."
@@ -21,7 +18,6 @@ EXAMPLES = """
   tensorpack identify buffer.bin --shape 1x64x32x60
   tensorpack identify frame.yuv --size 1920x1080
 """
-_DECODER_ALIGNMENTS = ((1, 1), (16, 2), (128, 16), (64, 16), (16, 16), (64, 1), (256, 1))  # width, height
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,19 +26,29 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--no-strict", action="store_true", help="also try types that a format does not take today")
 
 
-def _image_layouts(shape: Shape, any_channels: bool) -> Iterator[ImageLayout]:
-    for format in IMAGE_FORMATS.values() if len(shape) == 4 else ():
-        for across, down in _DECODER_ALIGNMENTS if any_channels or len(format._components) == shape[1] else ():
-            with contextlib.suppress(LayoutError):
-                yield ImageLayout(format, *shape[2:], batch=shape[0], align_width=across, align_height=down)
+def _image_layouts(shape: Shape, size: int, any_channels: bool) -> Iterator[ImageLayout]:
+    for format in dict.fromkeys(IMAGE_FORMATS.values()) if len(shape) == 4 else ():
+        batch, channels, height, width = shape
+        if any_channels or len(format._components) == channels:
+            for across, down in fitting_alignments(format, height, width, batch, size):
+                yield ImageLayout(format, height, width, batch=batch, align_width=across, align_height=down)
+
+
+def _has_pitch(layout: Layout | ImageLayout) -> bool:
+    """Some pitch fits nearly any size, so it is weaker evidence than an alignment."""
+    return isinstance(layout, ImageLayout) and layout._alignment[1] > layout.shape[3]
 
 
 def _flags(layout: Layout | ImageLayout) -> str:
     """What to pass to the other commands."""
-    if isinstance(layout, ImageLayout):
-        down, across = layout._alignment
-        return f"-f {layout.format.name.lower()}" + (f" --align {across}x{down}" if padding_bytes(layout) else "")
-    return f"-f {layout.dtype}:{layout.format.name.lower()}" + (f" --dla {layout._dla}" if layout._dla else "")
+    name = layout.format.name.lower()
+    if isinstance(layout, Layout):
+        c0 = getattr(layout.format, "_c0", None)
+        return f"-f {layout.dtype}:{name}" + (f" --dla {layout._dla}" if layout._dla else f" --c0 {c0}" if c0 else "")
+    down, across = layout._alignment
+    if _has_pitch(layout):
+        return f"-f {name} --pitch H={layout._planes()[0].row_bytes}" + (f" --align 1x{down}" if down > 1 else "")
+    return f"-f {name}" + (f" --align {across}x{down}" if padding_bytes(layout) else "")
 
 
 def _padding(layout: Layout | ImageLayout, dirty: int) -> str:
@@ -53,15 +59,16 @@ def _padding(layout: Layout | ImageLayout, dirty: int) -> str:
 
 def run(arguments: Namespace) -> int:
     with _batch.about(arguments.input):
-        data = map_bytes(arguments.input)
+        data = _arrays.map_packed(arguments.input)
         shape, dtype = _options.stored_shape_and_dtype(arguments, arguments.input)
         shape = _options.required_shape(shape)
     fitting: list[tuple[Layout | ImageLayout, int]] = []
     if dtype is None or dtype == "uint8":
-        images = dict.fromkeys(_image_layouts(shape, any_channels=arguments.size is not None))
-        fitting += [(layout, dirty_padding(data, layout)) for layout in images if layout.nbytes == data.size]
+        images = _image_layouts(shape, data.size, any_channels=arguments.size is not None)
+        fitting += [(layout, dirty_padding(data, layout)) for layout in images]
     tensors = list(ranked_layouts(data, shape, dtype, strict=not arguments.no_strict).items())
-    fitting = sorted([*fitting, *tensors] if arguments.size else [*tensors, *fitting], key=lambda each: each[1] > 0)
+    fitting = [*fitting, *tensors] if arguments.size else [*tensors, *fitting]
+    fitting.sort(key=lambda each: (each[1] > 0, _has_pitch(each[0])))
 
     if fitting:
         lines = [f"{data.size} bytes of shape {shape} fit:"]

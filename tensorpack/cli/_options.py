@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any, TypeVar
 
 from .._arrays import Array
-from .._catalog import DLA_ROW_BYTES, named_format, row_of
+from .._catalog import DLA_ROW_BYTES, NamedFormat, named_format, row_of
 from .._checks import Shape, either
 from .._dtypes import DType
 from .._errors import BufferSizeError, LayoutError
@@ -46,8 +46,8 @@ def add_layout(parser: ArgumentParser, *, with_format: bool = True) -> None:
     add_shape(parser)
     group = parser.add_argument_group("padding and rules")
     group.add_argument("--dla", type=str.lower, choices=list(DLA_ROW_BYTES), help="DLA's limits and row alignment")
-    group.add_argument("--pitch", type=_words.pitch, metavar="AXIS=BYTES", help="a stride, as in H=2048")
-    group.add_argument("--c0", type=int, metavar="N", help="Ascend's block size")
+    group.add_argument("--pitch", type=_words.pitch, metavar="AXIS=BYTES", help="a stride, as in H=2048 for rows")
+    group.add_argument("--c0", type=int, metavar="N", help="Ascend's block size; types of 4 bytes or more need it")
     group.add_argument("--align", type=_words.width_by_height, metavar="WxH", help="an image's padding, as in 128x16")
     group.add_argument("--standard", type=str.lower, choices=list(STANDARDS), help="of YUV (default: bt601)")
     group.add_argument("--no-strict", action="store_true", help="lift the vendor's rules and the checks for slips")
@@ -169,6 +169,11 @@ def build_layout(
     if dtype is None:
         usual = either(row_of(format).dtypes or ("float32", "float16", "int8"))
         raise LayoutError(f"The packed type is not known. Pass --dtype, such as {usual}.")
+    if arguments.c0 is None and isinstance(format, NamedFormat) and format._lacks_c0(dtype):
+        raise LayoutError(
+            f"{format.name} of {dtype} has two block sizes. "
+            f"Pass --c0 {32 // dtype.itemsize} for Atlas A2 and A3, or --c0 16 for other chips."
+        )
     if arguments.c0 is not None and applies("c0", format):
         from .. import ascend
 

@@ -16,6 +16,7 @@ from .._dtypes import DType, native
 from .._errors import LayoutError
 from .._format import Format
 from .._image_formats import ImageFormat
+from .._mistakes import check_not_channels_last
 from ..tensorrt._files import map_bytes
 from . import _arrays, _batch, _calibration, _options, _pictures, _trtexec, _words
 from ._output import mapped
@@ -129,7 +130,10 @@ def _pack_file(arguments: Namespace, run: _Run, source: str, target: str) -> tup
         if run.options:
             raise LayoutError("With --mean, --std or a scale, the packed type must be given. Pass --dtype.")
         dtype = native(array.dtype)
-    shape = _options.shape_from_flags(arguments, format) or array.shape
+    shape = _options.shape_from_flags(arguments, format)
+    if shape is None and letters is None and not is_picture and isinstance(format, Format):
+        check_not_channels_last(array.shape, array.dtype, format)  # the Layout below would say that it is meant
+    shape = shape or array.shape
     if array.ndim == len(shape) + 1 and array.shape == (1, *shape):
         array, letters = array[0], letters and letters[1:]
     layout = _options.build_layout(arguments, format, shape, dtype)

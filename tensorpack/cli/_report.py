@@ -17,7 +17,8 @@ _KEYWORD = re.compile(
 )
 _AXES_ADVICE = re.compile(r'(; for an array with its channels last, pass) axes="HWC" or "NHWC"')
 _PYTHON_ONLY = re.compile(
-    r" To use only its start, pass memoryview.*?\]\.| or a Format|,? or a Layout|, and crop with region="
+    r" If all the spare bytes .*?\d\)\.| \(pass the rows as a tuple .*?,\)\)"
+    r"| or a Format|,? or a Layout|, and crop with region="
 )
 
 
@@ -44,6 +45,9 @@ def in_flags(message: str, command: str) -> str:
     message = _AXES_ADVICE.sub(r"\1 --axes HWC" if command == "pack" else "", message)
     message = message.replace("size=(height, width)", "--size WxH")
     message = re.sub(r"align_width=(\d+), align_height=(\d+)", r"--align \1x\2", message)
+    message = re.sub(r"height=(\d+), width=(\d+)", r"--size \2x\1", message)
+    message = re.sub(r'pitch={"H": (\d+)}', r"--pitch H=\1", message)
+    message = message.replace("pass a Layout in place of the format", "pass that shape as --shape")
     message = re.sub(r"\(batch=(\d+)\)", r"(--batch \1)", message)
     return _KEYWORD.sub(flag, message)
 
@@ -64,4 +68,5 @@ def table(rows: Sequence[Sequence[object]]) -> list[str]:
 
 def layout_facts(layout: Layout | ImageLayout) -> dict[str, Any]:
     facts = {"format": layout.format.name, "shape": layout.shape, "dtype": str(layout.dtype), "nbytes": layout.nbytes}
-    return facts | layout._options()
+    c0 = getattr(layout.format, "_c0", None)
+    return facts | layout._options() | ({"c0": c0} if c0 else {})

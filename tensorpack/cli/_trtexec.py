@@ -9,7 +9,7 @@ from .._errors import LayoutError
 from .._format import TensorFormat
 from .._image_layout import ImageLayout
 from .._layout import Layout
-from ..tensorrt._dumps import name_in_dump, parse_dump_name
+from ..tensorrt._dumps import parse_dump_name
 from ._report import layout_facts, shell_word
 
 Value = TypeVar("Value")
@@ -59,7 +59,7 @@ def packed_file_report(layout: Layout | ImageLayout, tensor: str | None, path: s
 def tensors_of_dump(tensors: Iterable[str], dump_path: str) -> list[str]:
     """Those that a dump could be named after: "a/b" and "a_b" give one file name."""
     dump = parse_dump_name(dump_path)
-    return [tensor for tensor in tensors if dump.tensor in (tensor, name_in_dump(tensor))] if dump else []
+    return [tensor for tensor in tensors if tensor == dump.tensor or dump.is_of(tensor)] if dump else []
 
 
 def look_up(tensors: Mapping[str, Value], name: str | None, dump_path: str, where: str) -> Value:

@@ -10,6 +10,7 @@ import pytest
 import tensorpack as tp
 from support.checks import assert_same
 from support.commands import followed, refuses, reported, run, succeeds
+from support.layouts import Notation
 
 X = np.arange(48, dtype=np.uint8).reshape(1, 3, 4, 4)
 DUMP = "y.output.1.3.4.4.uint8.raw"
@@ -86,6 +87,69 @@ def test_an_image_takes_a_pitch(format, rows, row_bytes, rng):
     succeeds(f"pack tight.npy -f {format} -o tight")
     succeeds(f"pack tight.npy -f {format} --pitch H=108 -o wide")
     assert Path("wide").read_bytes() == pitched(np.fromfile("tight", "u1").reshape(rows, -1), 108).tobytes()
+
+
+@pytest.mark.parametrize(
+    ("width", "height", "rows", "pitch", "flags"),
+    [(1920, 1080, 1080, 2304, "--pitch H=2304"), (300, 100, 112, 410, "--pitch H=410 --align 1x16")],
+)
+def test_a_frame_that_is_too_long_is_offered_its_pitch(width, height, rows, pitch, flags, rng):
+    y, uv = (rng.integers(1, 256, (count, width), np.uint8) for count in (height, height // 2))
+    planes = [np.pad(plane, [(0, len(plane) * rows // height - len(plane)), (0, pitch - width)]) for plane in (y, uv)]
+    np.vstack(planes).tofile("frame")
+    size = f"--size {width}x{height}"
+    assert succeeds(f"identify frame {size}").splitlines()[1].startswith(f"  -f yuv420sp_u8 {flags} ")
+    succeeds(f"repack frame -f nv12 {size} {flags} -t yuv420sp_u8 -o tight")
+    assert Path("tight").read_bytes()[: y.size] == y.tobytes()
+    followed(f"unpack frame -f nv12 {size} -o y.npy", rf"--align {pitch}x\d+")
+    assert_same(np.load("y.npy"), tp.unpack((y, uv), tp.ImageLayout("nv12", height, width)))
+
+
+def test_size_hints_are_in_flags():
+    pitched(X.reshape(12, 4), 7).tofile("wide")
+    followed("unpack wide -f uint8:chw --shape 1x3x4x4 -o y.npy", r"--pitch H=\d+")
+    assert_same(np.load("y.npy"), X)
+    Path("frame").write_bytes(bytes(16 * 4 * 3))
+    followed("unpack frame -f bgr --size 4x10 --align 16x1 -o y.npy", r"--size \w+")
+    for line in ("unpack wide -f bgr --size 2x3 -o y.npy", "compare wide x.npy -f bgr", "info nv12 --size 5x4"):
+        assert not re.search(r"np\.|\w=", refuses(line))
+
+
+@pytest.mark.parametrize("name", ["uyvy", "YUV420p", "yv12", "yvyu", "NV12m", "p010", "i422", "abgr", "gbrp", "y8"])
+def test_no_image_format_is_suggested_by_its_spelling(name):
+    message = refuses(f"info {name} --size 4x4")
+    assert "I420 (Y + U + V" in message
+    assert re.findall(r"Did you mean (\w+)", message) in ([], ["I420"] * (name == "YUV420p"))
+
+
+def test_a_frame_with_its_channels_last_must_say_so(rng):
+    np.save("frame.npy", frame := rng.integers(0, 256, (16, 20, 3), np.uint8))
+    line = "pack frame.npy -f hwc -o y"
+    followed(line, r"--axes \w+")
+    assert Path("y").read_bytes() == frame.tobytes()
+    assert "pass that shape as --shape" in refuses(line)
+    succeeds(f"{line} --shape 16x20x3")
+    assert Path("y").read_bytes() == frame.transpose(1, 2, 0).tobytes()
+
+
+@pytest.mark.parametrize("source", ["pack x.npy -f", f"repack {DUMP} -f chw -t"])
+def test_no_strict_lifts_the_checks_on_pixels(source):
+    followed(f"{source} fp32:chw --std 0.25 -o y", "--no-strict")
+    assert_same(np.fromfile("y", "f4"), X.ravel() * np.float32(4))
+    followed(f"{source} int8:chw --scale 0.0079 -o y", "--std 255")
+    assert np.fromfile("y", "i1")[-1] == 23
+
+
+def test_wide_ascend_types_need_c0():
+    np.save("w.npy", w := np.arange(256, dtype="f4").reshape(16, 16))
+    followed("pack w.npy -f fractal_nz -o y", r"--c0 \d+")
+    assert Path("y").read_bytes() == Notation("KM16m8k", "MK").pack(w).tobytes()
+    listed = succeeds("identify y --shape 16x16")
+    assert "-f float32:fractal_nz --c0 8" in listed and "-f float32:fractal_nz --c0 16" in listed
+    assert {each.get("c0") for each in reported("identify y --shape 16x16")} == {None, 8, 16}
+    assert "is FRACTAL_NZ with C0 = 8, not LINEAR" in run("compare y w.npy -f chw").out
+    for line in ("info fp32:fractal_nz --shape 16x16", "compare y w.npy -f fractal_nz"):
+        followed(line, r"--c0 \d+")
 
 
 def test_pitches_that_an_image_cannot_have():

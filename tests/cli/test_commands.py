@@ -260,7 +260,7 @@ def test_many_files_and_the_progress_bar(monkeypatch, capsys):
 def test_a_mistake_gets_one_line_and_changes_no_file(line, message):
     Path("old").write_text("precious")
     text = refuses(line)
-    assert message in text and "memoryview" not in text
+    assert message in text and "frombuffer" not in text
 
 
 class Trap:

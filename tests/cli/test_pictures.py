@@ -191,8 +191,9 @@ def test_a_picture_that_its_file_cannot_hold_is_refused_and_other_changes_are_to
         (DEEP[..., :3], "a.webp", "holds 8 bits"),
         (np.zeros((1, 20_000, 1), "u1"), "a.webp", "at most 16383"),
     ]:
-        assert cause in (message := refuses(unpacking(pixels, name)))
-        succeeds(unpacking(pixels, "b" + message.split()[-1].rstrip(".")))
-        assert_same(packed("b" + message.split()[-1].rstrip(".")), pixels)
+        message = refuses(unpacking(pixels, name))
+        assert cause in message
+        succeeds(unpacking(pixels, advised := "b" + message.split()[-1].rstrip(".")))
+        assert_same(packed(advised), pixels)
     assert "JPEG's loss" in succeeds(unpacking(RGB, "a.jpg"))
     assert "-1 is black and 3 is white" in succeeds(unpacking(np.float32([[[-1], [3]]]), "a.png"))
