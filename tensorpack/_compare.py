@@ -70,7 +70,7 @@ def _out_of_range(values: Array, stored: Array) -> Array:
     """Where storing did more than round: it overflowed, saturated, or had no NaN to give."""
     import ml_dtypes  # slow to import
 
-    limits = ml_dtypes.finfo(stored.dtype)
+    limits = ml_dtypes.finfo(stored.dtype)  # type: ignore[no-untyped-call,unused-ignore]
     half_step = math.ldexp(float(limits.eps), math.frexp(float(limits.max))[1] - 2)  # at the greatest value
     return ~np.isclose(stored.astype(np.float64), values.astype(np.float64), 0, half_step, equal_nan=True)
 

@@ -12,6 +12,8 @@ from ..tensorrt._dumps import parse_dump_name
 from ._options import conversion
 from ._trtexec import look_up, tensors_of_dump
 
+_NARROW = ("int8", "int4", "float8_e4m3fn", "float4_e2m1fn")
+
 
 def _with_scale(arguments: Namespace, path: str) -> dict[str, Any]:
     options = conversion(arguments)
@@ -41,12 +43,11 @@ def unpack_options(arguments: Namespace, path: str, stored: Layout | ImageLayout
     return _with_scale(arguments, path)
 
 
-def holds_steps(arguments: Namespace, path: str, stored: Layout | ImageLayout) -> bool:
-    """Whether the input of `repack` is quantized. Pixels and wide integers are plain numbers, unless told otherwise."""
+def _holds_steps(arguments: Namespace, path: str, stored: Layout | ImageLayout) -> bool:
+    """Whether a cache can have the scale of `repack`'s input. Pixels and wide integers are plain numbers."""
     if parse_dump_name(path):
         return bool(stored.dtype == "int8")
-    is_narrow = name_of(stored.dtype) in ("int8", "int4", "float8_e4m3fn", "float4_e2m1fn")
-    return is_narrow or arguments.source_zero_point is not None
+    return name_of(stored.dtype) in _NARROW or arguments.source_zero_point is not None
 
 
 def _dumps_scale(arguments: Namespace, scales: dict[str, float], path: str, name_is_free: bool) -> float:
@@ -62,8 +63,8 @@ def _dumps_scale(arguments: Namespace, scales: dict[str, float], path: str, name
 
 def repack_options(arguments: Namespace, path: str, stored: Layout | ImageLayout, result: DType) -> dict[str, Any]:
     options = conversion(arguments)
-    from_steps, to_steps, is_dump = holds_steps(arguments, path, stored), is_quantized(result), parse_dump_name(path)
-    if "scale" in options and not to_steps and from_steps:
+    from_steps, to_steps, is_dump = _holds_steps(arguments, path, stored), is_quantized(result), parse_dump_name(path)
+    if "scale" in options and not to_steps and (from_steps or name_of(stored.dtype) in _NARROW):
         raise LayoutError(f"--scale is the result's, but that is {result}. Pass the input's as --source-scale instead.")
     if arguments.calib is None:
         return options

@@ -167,7 +167,7 @@ def build_layout(
     if isinstance(format, ImageFormat):
         return _image_layout(arguments, format, shape, dtype)
     if dtype is None:
-        usual = either(row_of(format).dtypes or ("float32", "float16", "int8"))
+        usual = either(row_of(format).dtypes or ("float16", "int8", "float32"))
         raise LayoutError(f"The packed type is not known. Pass --dtype, such as {usual}.")
     if arguments.c0 is None and isinstance(format, NamedFormat) and format._lacks_c0(dtype):
         raise LayoutError(

@@ -12,7 +12,7 @@ from .._arrays import Array
 from .._axes import checked_axes, logical_letters
 from .._catalog import LINEAR
 from .._checks import round_up
-from .._dtypes import DType, native
+from .._dtypes import DType, integer_limits, native
 from .._errors import LayoutError
 from .._format import Format
 from .._image_formats import ImageFormat
@@ -100,6 +100,20 @@ def _fitted_picture(arguments: Namespace, picture: Array, is_colour: bool) -> Ar
     return np.broadcast_to(picture, (1, 3, *size)) if is_colour else picture
 
 
+def _check_options_suit_depth(picture: Array, options: dict[str, Any], dtype: DType) -> None:
+    """The samples decide, not their type: 16 bits often hold only 10 or 12."""
+    mean, std, scale, zero_point = (
+        float(np.mean(options.get(name, default)))
+        for name, default in {"mean": 0, "std": 1, "scale": 0, "zero_point": 0}.items()
+    )
+    limits = integer_limits(dtype)
+    if limits and std * scale > 0 and np.quantile(picture, 0.25) > mean + (limits[1] + 1 - zero_point) * std * scale:
+        raise LayoutError(
+            f"The picture has 16-bit samples, up to {picture.max()}, and these options saturate most in {dtype}. "
+            "If --mean and --std are for 8 bits, multiply them by 257; if they are meant, pass --no-strict."
+        )
+
+
 def _in_logical_order(arguments: Namespace, array: Array) -> tuple[Array, str | None]:
     """A view of the array, and the letters of its axes where they are known."""
     axes, format = checked_axes(arguments.axes), arguments.format.format
@@ -138,6 +152,8 @@ def _pack_file(arguments: Namespace, run: _Run, source: str, target: str) -> tup
         array, letters = array[0], letters and letters[1:]
     layout = _options.build_layout(arguments, format, shape, dtype)
     _options.check_name_agrees(target, layout)
+    if is_picture and array.dtype == np.uint16 and not arguments.no_strict:
+        _check_options_suit_depth(array, run.options, layout.dtype)
     with mapped(target, layout.nbytes) as out:
         pack(array, layout, axes=letters, out=out, **run.options, **_options.call_options(arguments))
     facts, lines = _trtexec.packed_file_report(layout, arguments.name, target)

@@ -70,6 +70,14 @@ def test_a_scale_whose_side_is_in_doubt_is_refused(words, message):
     assert message in refuses(f"{words} -f chw32 --calib m.cache -o out")
 
 
+def test_a_dump_with_a_shortened_name():
+    tensor = "a" * 100 + "b" * 100
+    Path("m.cache").write_text(f"TRT-8601-EntropyCalibration2\n{tensor}: 3e000000\nz: 3f000000\n")
+    dump = Path(Y).rename(f"{tensor[:73]}...{tensor[-73:]}{Y[1:]}")
+    succeeds(f"unpack {dump} -f chw32 --calib m.cache -o out.npy")
+    assert np.load("out.npy").ravel().tolist() == [1] * 32
+
+
 def test_the_scale_of_a_float_result_is_sent_to_the_input():
     assert "--source-scale" in refuses(f"repack {Y} -f chw32 -t fp16:chw --scale 0.125 -o out.bin")
     succeeds(f"repack {Y} -f chw32 -t fp16:chw --source-scale 0.125 -o out.bin")

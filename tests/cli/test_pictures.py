@@ -151,6 +151,15 @@ def test_mixed_depths_are_refused_before_anything_is_written():
     assert "a.png has uint8 samples, but b.png has uint16" in refuses("pack a.png b.png -f fp32:chw -o out")
 
 
+def test_options_for_8_bits_are_refused_where_they_saturate_16():
+    save_png16("a.png", np.full((4, 6, 3), 200 * 257))
+    line = "pack a.png -f int8:chw --scale 0.0079 -o y --std"
+    assert "multiply them by 257" in refuses(f"{line} 255")
+    succeeds(f"{line} {255 * 257}")
+    assert Path("y").read_bytes() == bytes([99] * 72)
+    followed(f"{line} 255", "--no-strict")
+
+
 def test_advice_on_pictures():
     Image.new("RGB", (5, 3), (1, 2, 3)).save("a.png")
     assert "6 x 4" in followed("pack a.png -f nv12 -o y", r"--resize \w+")
