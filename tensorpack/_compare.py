@@ -15,6 +15,7 @@ from ._errors import BufferSizeError, LayoutError
 from ._identify import USUAL_DTYPES, built_in_layouts
 from ._image_layout import ImageLayout
 from ._layout import Layout, axis_letters
+from ._native.pool import DefaultFloatMode
 from ._padding import dirty_padding, raw_bytes, slabs
 from ._ports import packed_array, stored_dtype
 
@@ -94,7 +95,7 @@ def _differences(buffer: Any, layout: Any, expected: Array, closeness: Closeness
     for region in slabs(layout.shape):
         actual = unpack(buffer, layout, region=region, scale=closeness.scale, zero_point=closeness.zero_point)
         wanted = expected[region] if region else expected
-        with np.errstate(all="ignore"):
+        with DefaultFloatMode(), np.errstate(all="ignore"):
             wrong = _differing(np.atleast_1d(actual), np.atleast_1d(wanted), closeness)
         if wrong.any():
             at = np.unravel_index(int(np.argmax(wrong)), actual.shape)

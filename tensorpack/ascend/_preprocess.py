@@ -20,6 +20,7 @@ from .._layout import Layout
 from .._native.call import Call
 from .._native.executor import Executable
 from .._native.fingerprint import fingerprint
+from .._native.pool import DefaultFloatMode
 from .._native.table import build_table
 from .._planning.colour import C, Mix, mixes
 from .._planning.images import Border, plan_image
@@ -171,8 +172,9 @@ class _Preprocessor:
         _, channels, height, width = source.shape
         layout = _target(self._to, (batch, channels, top + height + bottom, left + width + right), self._dtype)
         target = packed_side(layout, Memory.TARGET)
-        stages, table = _arithmetic(config, layout.dtype, source.shape)
-        border = Border(top, bottom, left, right, _padding_value(config, layout.dtype))
+        with DefaultFloatMode():
+            stages, table = _arithmetic(config, layout.dtype, source.shape)
+            border = Border(top, bottom, left, right, _padding_value(config, layout.dtype))
         pixels = source.decoder or source.view
         program = plan_image(source.shape, target.view, pixels, stages, table_view(4, C), layout.nbytes, border)
         ports = source.ports if planes else [_FramePort(frames, "buffer")]

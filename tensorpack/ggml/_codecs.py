@@ -8,6 +8,7 @@ import numpy as np
 from .._arrays import Array, aligned_empty
 from .._dtypes import name_of, resolve_dtype
 from .._errors import LayoutError
+from .._native.pool import DefaultFloatMode
 from ._buffers import as_blocks, as_rows, checked_out
 from ._native.codecs import convert
 from ._types import BY_DTYPE, BlockType, current_type, has_encoder, row_bytes
@@ -44,17 +45,20 @@ def quantize(x: Any, type: Any, *, out: Any = None, threads: int | None = None, 
     shape = (*values.shape[:-1], row_bytes(kind, values.shape[-1]) // dtype.itemsize)
     target = aligned_empty(shape, dtype) if out is None else checked_out(out, values, shape, dtype, packed=True)
 
-    if strict and kind.is_quantized:
-        check_underflow(values, kind)
-    limits, unfit = kind._limits, None
-    if out is not None and limits is not None:
-        # Look before writing, so that an error leaves `out` as it was.
-        unfit = convert(values, source_kind, None, kind, limits, _COST, threads)
-        limits = None
-    if unfit is None:
-        unfit = convert(values, source_kind, target, kind, limits, _SEARCH_COST if kind._searched else _COST, threads)
-    if unfit is not None:
-        raise _unfit_error(values, unfit, kind)
+    with DefaultFloatMode():
+        if strict and kind.is_quantized:
+            check_underflow(values, kind)
+        limits, unfit = kind._limits, None
+        if out is not None and limits is not None:
+            # Look before writing, so that an error leaves `out` as it was.
+            unfit = convert(values, source_kind, None, kind, limits, _COST, threads)
+            limits = None
+        if unfit is None:
+            unfit = convert(
+                values, source_kind, target, kind, limits, _SEARCH_COST if kind._searched else _COST, threads
+            )
+        if unfit is not None:
+            raise _unfit_error(values, unfit, kind)
     return target if out is None else out
 
 

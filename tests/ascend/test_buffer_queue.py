@@ -264,7 +264,7 @@ def restless():
 @pytest.mark.threads
 @pytest.mark.parametrize(("count", "depth"), [(1, 1), (5, 2), (16, 16)])
 def test_many_threads_lose_and_double_nothing(restless, count, depth):
-    layout = tp.Layout("nc1hwc0", (1, 16, 2, 2), "int32")
+    layout = tp.Layout("linear", (1, 16, 2, 2), "int32")
     q, producers, each = tp.BufferQueue(layout, count, depth=depth), 6, 200
 
     def produce(first):

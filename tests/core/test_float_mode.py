@@ -10,7 +10,7 @@ import tensorpack as tp
 from support.checks import assert_same, refused
 from support.float_modes import MODES, float_mode
 from support.processes import run_python
-from tensorpack import _cache, ggml
+from tensorpack import _cache, ascend, ggml
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -39,6 +39,26 @@ def test_ggml(rng, mode):
         values = ggml.dequantize(blocks, "q4_K", dtype="float16")
     assert_same(blocks, ggml.quantize(x, "q4_K"))
     assert_same(values, ggml.dequantize(blocks, "q4_K", dtype="float16"))
+
+
+def test_compare_sees_denormals():
+    x, zeros = np.full(4, 1e-40, "float32"), np.zeros(4, "int8")
+    with float_mode("flush"):
+        result = tp.compare(zeros, tp.Layout("linear", (4,), "int8"), x)
+    assert result.count == 4
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_aipp(mode):
+    # Just either side of a tie between two float16 values, where the rounding to float32 decides.
+    ties = {"var_reci_chn_0": 1 + 2**-11 + 2**-40, "var_reci_chn_1": 1 + 3 * 2**-11 - 2**-40}
+    config = ascend.AippConfig(aipp_mode="static", input_format="RGB888_U8", **ties)
+    frame = np.arange(48, dtype="uint8")
+    expected = ascend.preprocess(frame, config, size=(4, 4))
+    _cache.clear()
+    with float_mode(mode):
+        result = ascend.preprocess(frame, config, size=(4, 4))
+    assert_same(result, expected)
 
 
 def test_a_plan_keeps_a_denormal_option_and_a_refusal_restores_the_mode():
