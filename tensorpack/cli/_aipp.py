@@ -17,6 +17,7 @@ from ..tensorrt._files import map_bytes
 from . import _arrays, _batch, _words
 from ._output import replacing
 from ._report import report, table
+from ._suffixes import PICTURE_SUFFIXES, suffix_of
 
 if TYPE_CHECKING:
     from ..ascend import AippConfig
@@ -95,7 +96,7 @@ def _frame(arguments: Namespace, config: "AippConfig") -> tuple[Array, "AippConf
     """The frame's bytes, and the block with the size that a picture brings with it."""
     from ..ascend._frames import frame_layout
 
-    if _arrays.suffix_of(arguments.frame) not in _arrays.PICTURE_SUFFIXES or config.aipp_mode != "static":
+    if suffix_of(arguments.frame) not in PICTURE_SUFFIXES or config.aipp_mode != "static":
         return map_bytes(arguments.frame), config
     picture = _arrays.load(arguments.frame).array
     if picture.dtype != np.uint8:
@@ -111,25 +112,26 @@ def _frame(arguments: Namespace, config: "AippConfig") -> tuple[Array, "AippConf
     return pack(np.broadcast_to(picture, layout.shape), layout), sized
 
 
-def _write_what_the_model_sees(arguments: Namespace, config: "AippConfig") -> dict[str, Any]:
+def _write_what_the_model_sees(arguments: Namespace, config: "AippConfig") -> tuple[dict[str, Any], str]:
+    """The facts of the file, and what a picture did to the values."""
     from ..ascend import preprocess
 
-    suffix = _arrays.suffix_of(arguments.output)
-    is_plain = suffix == ".npy" or suffix in _arrays.PICTURE_SUFFIXES
+    suffix, changes = suffix_of(arguments.output), ""
+    is_plain = suffix == ".npy" or suffix in PICTURE_SUFFIXES
     with _batch.about(arguments.frame):
         frame, config = _frame(arguments, config)
         seen = preprocess(
             frame, config, to="linear" if is_plain else "nc1hwc0", dtype=arguments.dtype, size=arguments.size
         )
-    if suffix in _arrays.PICTURE_SUFFIXES:
-        _arrays.save_picture(arguments.output, seen[:, :1] if config._gives_grey else seen)
+    if suffix in PICTURE_SUFFIXES:
+        changes = _arrays.save_picture(arguments.output, seen[:, :1] if config._gives_grey else seen)
     elif is_plain:
         with _arrays.new_npy(arguments.output, seen.shape, seen.dtype) as out:
             out[...] = seen
     else:
         with replacing(arguments.output) as file:
             file.write(seen.data)
-    return {"path": arguments.output, "shape": seen.shape, "dtype": str(seen.dtype)}
+    return {"path": arguments.output, "shape": seen.shape, "dtype": str(seen.dtype)}, changes
 
 
 def _chosen_blocks(arguments: Namespace) -> dict[int, "AippConfig"]:
@@ -160,7 +162,7 @@ def run(arguments: Namespace) -> int:
         lines += table([("", *step) for step in (*steps, *(("warning", mistake) for mistake in mistakes))])
     if arguments.frame is not None:
         _batch.check_spares_inputs([arguments.config, arguments.frame], [arguments.output])
-        written = _write_what_the_model_sees(arguments, *blocks.values())
-        lines.append("{path}: {dtype} {shape}".format(**written))
+        written, changes = _write_what_the_model_sees(arguments, *blocks.values())
+        lines.append("{path}: {dtype} {shape}".format(**written) + changes)
     report(arguments, {"blocks": facts, "output": written}, lines)
     return 0

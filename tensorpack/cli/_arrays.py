@@ -18,8 +18,7 @@ from .._errors import LayoutError
 from ..tensorrt._files import map_bytes
 from . import _pictures
 from ._output import mapped, replacing
-from ._suffixes import PICTURE_SUFFIXES as PICTURE_SUFFIXES
-from ._suffixes import suffix_of as suffix_of
+from ._suffixes import PICTURE_SUFFIXES, suffix_of
 
 _MOST_HEADER_BYTES = 1 << 16
 

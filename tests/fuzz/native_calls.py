@@ -252,8 +252,10 @@ def quantizing(rng):
     x = x.astype(choose(rng, ("f4", "f4", "f2", "f8", BF16)))
     x[x == 0] = 0  # gguf and ggml disagree on -0
     with tier("portable"):
-        oracle = ggml.quantize if name in ggml_cases.SEARCHED else ggml_cases.expected_bytes
-        return Call(ggml.quantize, odd_plain_array(rng, x), (name,), oracle(x.astype(np.float32), name))
+        floats, options = x.astype(np.float32), {"strict": False}  # the smallest values underflow some types' scales
+        is_searched = name in ggml_cases.SEARCHED
+        expected = ggml.quantize(floats, name, **options) if is_searched else ggml_cases.expected_bytes(floats, name)
+        return Call(ggml.quantize, odd_plain_array(rng, x), (name,), expected, options)
 
 
 def weaving(rng):
