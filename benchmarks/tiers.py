@@ -6,7 +6,7 @@ from statistics import geometric_mean, median
 
 import tensorpack as tp
 from cases import SUITES, Case
-from tensorpack import _cache
+from tensorpack._api import cache
 from tensorpack._native import dispatch
 from timing import machine, times_memcpy
 from workload import Workload
@@ -15,7 +15,7 @@ from workload import Workload
 def plan_on(tier: str, work: Workload) -> tp.Plan:
     """A plan keeps the tier that it was made on."""
     dispatch.select_tier(tier)
-    _cache.clear()
+    cache.clear()
     return work.plan(threads=1)
 
 

@@ -8,20 +8,25 @@ import importlib as _importlib
 import typing as _typing
 
 from ._api import pack, repack, unpack
+from ._catalog.image_layout import ImageLayout
+from ._catalog.layout import Layout
+from ._catalog.notation import Format, TensorFormat
 from ._errors import BufferSizeError, LayoutError, TensorpackError
-from ._format import Format, TensorFormat
-from ._image_layout import ImageLayout
-from ._layout import Layout
 from ._native.dispatch import isa
 from ._plan import Plan, plan
 
 if _typing.TYPE_CHECKING:
     from ._compare import compare
-    from ._identify import identify
+    from ._compare.identify import identify
     from ._queue import BufferQueue, Slot
 else:
     # Most programs use none of these, so they do not pay for importing them.
-    _ON_FIRST_USE = {"compare": "._compare", "identify": "._identify", "BufferQueue": "._queue", "Slot": "._queue"}
+    _ON_FIRST_USE = {
+        "compare": "._compare",
+        "identify": "._compare.identify",
+        "BufferQueue": "._queue",
+        "Slot": "._queue",
+    }
 
     def __getattr__(name: str) -> object:
         if name not in _ON_FIRST_USE:

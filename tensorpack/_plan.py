@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._api import repack
-from ._arrays import as_array
-from ._catalog import resolve_format
+from ._api.arguments import LAYOUTS, pack_job, repack_job
+from ._api.conversion import Options, plain_numbers
+from ._api.sides import Geometry
+from ._catalog.image_layout import ImageLayout
+from ._catalog.layout import Layout
+from ._catalog.rows import resolve_format
 from ._checks import either
-from ._conversion import Options, plain_numbers
 from ._dtypes import DType, is_swapped, native, resolve_dtype
 from ._errors import LayoutError
-from ._image_layout import ImageLayout
-from ._layout import Layout
+from ._interop.arrays import as_array
 from ._native.pool import DefaultFloatMode, checked_threads
 from ._planning.explain import explain
-from ._sides import Geometry
-from ._verbs import LAYOUTS, pack_job, repack_job
 
 _PICKLE_VERSION = 2
 _SHARED = ("dtype", "mean", "std", "scale", "zero_point", "channel_axis", "threads", "dla", "strict")

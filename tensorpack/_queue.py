@@ -12,11 +12,11 @@ from typing import Any, NamedTuple, NoReturn, overload
 
 import numpy as np
 
-from ._arrays import Array, aligned_empty, as_array
+from ._catalog.image_layout import ImageLayout
+from ._catalog.layout import Layout
 from ._checks import MAX_BYTES, round_up, whole_number
 from ._errors import BufferSizeError, LayoutError, TensorpackError
-from ._image_layout import ImageLayout
-from ._layout import Layout
+from ._interop.arrays import Array, aligned_empty, as_array
 
 _MOST_BUFFERS = 64
 _OWN_ALIGNMENT = 256  # as every array that the package allocates

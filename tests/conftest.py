@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import tensorpack as tp
-from tensorpack import _cache
+from tensorpack._api import cache
 from tensorpack._native import dispatch
 from tensorpack._planning import traffic
 
@@ -69,7 +69,7 @@ def pytest_collection_finish():
 
 def switch_to(tier):
     dispatch.select_tier(tier)
-    _cache.clear()
+    cache.clear()
     assert tp.isa() == tier
 
 

@@ -1,9 +1,9 @@
 """Ascend's tensor formats, which are rows of the core's catalog."""
 
-from .._catalog import FORMATS, named_format
+from .._catalog.notation import Format
+from .._catalog.rows import FORMATS, named_format
 from .._checks import either, whole_number
 from .._errors import LayoutError
-from .._format import Format
 
 NAMES = ("NC1HWC0", "NC1HWC0_C04", "NDC1HWC0", "FRACTAL_Z", "FRACTAL_Z_3D", "FRACTAL_NZ")
 _LARGEST_C0 = 1 << 16

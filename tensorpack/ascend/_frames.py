@@ -1,8 +1,8 @@
 """How a picture must be encoded for an AIPP block to decode it correctly."""
 
+from .._catalog.image_layout import ImageLayout
 from .._errors import LayoutError
 from .._image_formats import STANDARDS
-from .._image_layout import ImageLayout
 from ._config import AippConfig
 
 

@@ -5,13 +5,13 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
-from .._catalog import LINEAR
+from .._catalog.image_layout import ImageLayout
+from .._catalog.layout import Layout
+from .._catalog.notation import Format
+from .._catalog.rows import LINEAR
 from .._checks import Shape, either, whole_number
 from .._dtypes import resolve_dtype
 from .._errors import LayoutError
-from .._format import Format
-from .._image_layout import ImageLayout
-from .._layout import Layout
 from . import _formats
 from ._config import AippConfig
 from ._frames import frame_layout

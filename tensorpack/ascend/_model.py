@@ -7,10 +7,10 @@ import warnings
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from .._catalog.image_layout import ImageLayout
+from .._catalog.layout import Layout
 from .._checks import Shape, whole_number
 from .._errors import LayoutError
-from .._image_layout import ImageLayout
-from .._layout import Layout
 from ._input import Input
 
 _LONGEST_NAME = 127  # bytes

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._errors import LayoutError, TensorpackError
-from .._text import PathLike, as_text, has_stray_bytes, read_text
+from .._interop.text import PathLike, as_text, has_stray_bytes, read_text
 from ._config import MODES, AippConfig
 from ._input_formats import INPUT_FORMATS
 from ._mistakes import likely_mistakes

@@ -6,17 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import as_array
-from .._cache import MOST_JOBS, jobs, remember
+from .._api.cache import MOST_JOBS, jobs, remember
+from .._api.image_ports import ImagePort, checked_planes
+from .._api.image_sides import read_image
+from .._api.pipeline import table_view
+from .._api.sides import Geometry, packed_side
+from .._catalog.image_layout import ImageLayout
+from .._catalog.layout import Layout
 from .._checks import Shape, checked_shape, either
 from .._dtypes import DType, resolve_dtype
 from .._errors import BufferSizeError, LayoutError
 from .._image_formats import ImageFormat
-from .._image_layout import ImageLayout
-from .._image_ports import ImagePort, checked_planes
-from .._image_sides import read_image
-from .._job import table_view
-from .._layout import Layout
+from .._interop.arrays import as_array
 from .._native.call import Call
 from .._native.executor import Executable
 from .._native.fingerprint import fingerprint
@@ -26,7 +27,6 @@ from .._planning.colour import C, Mix, mixes
 from .._planning.images import Border, plan_image
 from .._planning.program import Memory
 from .._planning.stages import Stage
-from .._sides import Geometry, packed_side
 from ._config import AippConfig
 
 _DTYPES = ("float16", "int8", "uint8")

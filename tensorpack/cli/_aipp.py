@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._api import pack
-from .._arrays import Array
+from .._catalog.image_layout import ImageLayout
 from .._errors import LayoutError
 from .._image_formats import STANDARDS
-from .._image_layout import ImageLayout
+from .._interop.arrays import Array
 from ..tensorrt._files import map_bytes
 from . import _arrays, _batch, _words
 from ._output import replacing

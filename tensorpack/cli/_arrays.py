@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib import format as npy
 
-from .._arrays import Array
 from .._checks import MAX_BYTES, Shape, checked_shape
 from .._dtypes import DType
 from .._errors import LayoutError
+from .._interop.arrays import Array
 from ..tensorrt._files import map_bytes
 from . import _pictures
 from ._output import mapped, replacing

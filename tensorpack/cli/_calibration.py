@@ -3,10 +3,10 @@
 from argparse import Namespace
 from typing import Any
 
+from .._catalog.image_layout import ImageLayout
+from .._catalog.layout import Layout
 from .._dtypes import DType, is_quantized, name_of
 from .._errors import LayoutError
-from .._image_layout import ImageLayout
-from .._layout import Layout
 from ..tensorrt import read_calibration_cache
 from ..tensorrt._dumps import parse_dump_name
 from ._options import conversion

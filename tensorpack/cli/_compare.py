@@ -4,11 +4,11 @@ from argparse import ArgumentParser, Namespace
 
 import numpy as np
 
-from .._arrays import Array
-from .._compare import Closeness, compare_within
+from .._compare.values import Closeness, compare_within
 from .._dtypes import native
 from .._errors import LayoutError
 from .._image_formats import ImageFormat
+from .._interop.arrays import Array
 from ..tensorrt._exports import SIX_DIGITS, read_exported_outputs
 from . import _arrays, _batch, _options, _trtexec
 from ._report import layout_facts, report

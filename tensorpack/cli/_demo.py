@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._api import pack
-from .._arrays import Array, aligned_empty
-from .._layout import Layout
+from .._catalog.layout import Layout
+from .._interop.arrays import Array, aligned_empty
 from .._native.dispatch import isa
 from ._report import report, table
 

@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from .._catalog import ROWS, Row
-from .._format import TensorFormat
+from .._catalog.notation import TensorFormat
+from .._catalog.rows import ROWS, Row
 from .._image_formats import IMAGE_FORMATS, ImageFormat
 from ._report import report, table
 from ._trtexec import TYPE_WORDS, format_word

@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
+from .._catalog.image_layout import ImageLayout, fitting_alignments
+from .._catalog.layout import Layout
 from .._checks import Shape
-from .._identify import USUAL_DTYPES, built_in_layouts, ranked_layouts
+from .._compare.identify import USUAL_DTYPES, built_in_layouts, ranked_layouts
+from .._compare.padding import dirty_padding, padding_bytes
 from .._image_formats import IMAGE_FORMATS
-from .._image_layout import ImageLayout, fitting_alignments
-from .._layout import Layout
-from .._padding import dirty_padding, padding_bytes
 from . import _arrays, _batch, _options
 from ._report import layout_facts, report, table
 

@@ -2,11 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
+from .._catalog.image_layout import ImageLayout
+from .._catalog.layout import Layout
+from .._compare.padding import padding_bytes
 from .._dtypes import is_four_bit
 from .._errors import LayoutError
-from .._image_layout import ImageLayout
-from .._layout import Layout
-from .._padding import padding_bytes
 from . import _options, _words
 from ._output import replacing
 from ._report import layout_facts, report, table

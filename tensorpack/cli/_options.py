@@ -3,16 +3,16 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any, TypeVar
 
-from .._arrays import Array
-from .._catalog import DLA_ROW_BYTES, NamedFormat, named_format, row_of
+from .._api.ports import size_error
+from .._catalog.image_layout import ImageLayout, planes_of
+from .._catalog.layout import Layout
+from .._catalog.notation import Format
+from .._catalog.rows import DLA_ROW_BYTES, NamedFormat, named_format, row_of
 from .._checks import Shape, either
 from .._dtypes import DType
 from .._errors import BufferSizeError, LayoutError
-from .._format import Format
 from .._image_formats import IMAGE_FORMATS, STANDARDS, ImageFormat
-from .._image_layout import ImageLayout, planes_of
-from .._layout import Layout
-from .._ports import size_error
+from .._interop.arrays import Array
 from ..tensorrt._dumps import parse_dump_name
 from ..tensorrt._strides import lenient_layout
 from . import _words

@@ -12,8 +12,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from .._arrays import Array
 from .._errors import LayoutError
+from .._interop.arrays import Array
 from ._suffixes import Content, check_suffix
 
 _ZEROS = 1 << 20

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._api import pack
-from .._arrays import Array
-from .._axes import checked_axes, logical_letters
-from .._catalog import LINEAR
+from .._api.axes import checked_axes, logical_letters
+from .._api.mistakes import check_not_channels_last
+from .._catalog.notation import Format
+from .._catalog.rows import LINEAR
 from .._checks import round_up
 from .._dtypes import DType, integer_limits, native
 from .._errors import LayoutError
-from .._format import Format
 from .._image_formats import ImageFormat
-from .._mistakes import check_not_channels_last
+from .._interop.arrays import Array
 from ..tensorrt._files import map_bytes
 from . import _arrays, _batch, _calibration, _options, _pictures, _trtexec, _words
 from ._output import mapped

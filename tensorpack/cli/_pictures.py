@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import Array
 from .._checks import Shape
 from .._dtypes import DType
 from .._errors import LayoutError, TensorpackError
+from .._interop.arrays import Array
 from ._suffixes import PICTURE_SUFFIXES
 
 _GREY_MODES = ("1", "L", "LA", "I", "F", "I;16", "I;16B", "I;16L")

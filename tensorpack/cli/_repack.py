@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from .._api import repack
-from .._catalog import DLA_ROW_BYTES
+from .._catalog.rows import DLA_ROW_BYTES
 from .._errors import LayoutError
 from .._image_formats import ImageFormat
 from . import _batch, _calibration, _options, _trtexec, _words

@@ -9,8 +9,8 @@ from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .._image_layout import ImageLayout
-from .._layout import Layout
+from .._catalog.image_layout import ImageLayout
+from .._catalog.layout import Layout
 
 _KEYWORD = re.compile(
     r'(?<=[ (])(dtype|axes|mean|std|(?:source_)?(?:scale|zero_point)|channel_axis|dla|pitch|threads)=(?:"(\w+)"|(\d*))'

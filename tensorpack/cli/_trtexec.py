@@ -4,11 +4,11 @@ import difflib
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
+from .._catalog.image_layout import ImageLayout
+from .._catalog.layout import Layout
+from .._catalog.notation import TensorFormat
 from .._checks import either
 from .._errors import LayoutError
-from .._format import TensorFormat
-from .._image_layout import ImageLayout
-from .._layout import Layout
 from ..tensorrt._dumps import parse_dump_name
 from ._report import layout_facts, shell_word
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from .._api import unpack
-from .._axes import checked_axes, logical_letters
-from .._catalog import LINEAR
+from .._api.axes import checked_axes, logical_letters
+from .._catalog.image_layout import ImageLayout
+from .._catalog.layout import Layout
+from .._catalog.rows import LINEAR
 from .._checks import Shape
 from .._dtypes import integer_limits
 from .._errors import LayoutError
-from .._image_layout import ImageLayout
-from .._layout import Layout
 from . import _arrays, _batch, _calibration, _options, _words
 from ._suffixes import PICTURE_SUFFIXES, suffix_of
 

@@ -8,11 +8,11 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from .._catalog import named_format
+from .._catalog.notation import Format
+from .._catalog.rows import named_format
 from .._checks import Shape, checked_shape
 from .._dtypes import DType
 from .._errors import LayoutError
-from .._format import Format
 from .._image_formats import IMAGE_FORMATS, ImageFormat, resolve_image_format
 from ..tensorrt._dumps import trtexec_dtype
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, as_array
 from .._dtypes import DType, check_storable, name_of
 from .._errors import BufferSizeError, LayoutError
+from .._interop.arrays import Array, as_array
 from ._types import BlockType
 
 

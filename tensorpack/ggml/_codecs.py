@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, aligned_empty
 from .._dtypes import name_of, resolve_dtype
 from .._errors import LayoutError
+from .._interop.arrays import Array, aligned_empty
 from .._native.pool import DefaultFloatMode
 from ._buffers import as_blocks, as_rows, checked_out
 from ._native.codecs import convert

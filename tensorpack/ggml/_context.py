@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array, aligned_empty
 from .._checks import round_up
 from .._errors import BufferSizeError, LayoutError
+from .._interop.arrays import Array, aligned_empty
 from ._buffers import as_writable_bytes
 from ._geometry import padded_extents, strides, whole_number, whole_numbers
 from ._graph import Graph, build_graph

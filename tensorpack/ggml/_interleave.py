@@ -3,8 +3,8 @@
 import operator
 from typing import Any, NamedTuple
 
-from .._arrays import Array, aligned_empty
 from .._errors import LayoutError
+from .._interop.arrays import Array, aligned_empty
 from ._buffers import as_blocks
 from ._native.weave import weave
 from ._types import current_type

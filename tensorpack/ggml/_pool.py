@@ -3,9 +3,9 @@
 import enum
 from dataclasses import dataclass
 
-from .._arrays import Array
 from .._checks import round_up
 from .._errors import BufferSizeError
+from .._interop.arrays import Array
 
 ALIGNMENT = 16
 _HEADER_BYTES = 32

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._api import pack
-from .._arrays import Array
 from .._dtypes import resolve_dtype
 from .._errors import BufferSizeError, LayoutError
+from .._interop.arrays import Array
 from . import _geometry
 from ._buffers import as_bytes
 from ._geometry import MAX_DIMS, Dims, padded_extents, whole_number, whole_numbers

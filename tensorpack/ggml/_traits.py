@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from .._arrays import Array
+from .._interop.arrays import Array
 from ._codecs import dequantize, quantize
 from ._types import TYPES, BlockType, find_type, has_encoder
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import Array
 from .._errors import LayoutError
+from .._interop.arrays import Array
 from ._native.codecs import convert
 from ._types import BY_DTYPE, BlockType, row_bytes
 

@@ -6,7 +6,7 @@ import re
 import struct
 
 from .._errors import LayoutError
-from .._text import PathLike, has_stray_bytes, read_text
+from .._interop.text import PathLike, has_stray_bytes, read_text
 
 _MOST_MIB = 16
 

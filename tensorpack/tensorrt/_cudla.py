@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from .._catalog.layout import Layout
 from .._checks import checked_shape, either, whole_number
 from .._dtypes import resolve_dtype
 from .._errors import LayoutError
-from .._layout import Layout
 from ._strides import layouts_with_strides
 
 _DATA_FORMATS = {1: "NCHW", 2: "NHWC", 3: "NCxHWx"}

@@ -5,11 +5,11 @@ import re
 from typing import Any, NamedTuple
 
 from .._api import unpack
+from .._catalog.layout import Layout
 from .._checks import Shape, checked_shape
 from .._dtypes import DType, resolve_dtype
 from .._errors import LayoutError
-from .._layout import Layout
-from .._text import PathLike
+from .._interop.text import PathLike
 from ._files import map_bytes
 from ._strides import lenient_layout
 

@@ -4,12 +4,12 @@ import string
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .._catalog import FORMATS, named_format
+from .._catalog.layout import Layout
+from .._catalog.notation import Format, TensorFormat
+from .._catalog.rows import FORMATS, named_format
 from .._checks import Shape, either
 from .._dtypes import DType, is_four_bit, resolve_dtype
 from .._errors import LayoutError
-from .._format import Format, TensorFormat
-from .._layout import Layout
 from ._strides import layouts_with_strides, lenient_layout
 
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array
 from .._checks import Shape, checked_shape
 from .._errors import LayoutError
-from .._text import PathLike, has_stray_bytes, read_text
+from .._interop.arrays import Array
+from .._interop.text import PathLike, has_stray_bytes, read_text
 
 SIX_DIGITS = 1e-5  # the relative error that printing leaves
 _MOST_MIB = 256

@@ -6,9 +6,9 @@ import stat
 
 import numpy as np
 
-from .._arrays import Array
 from .._errors import LayoutError
-from .._text import PathLike
+from .._interop.arrays import Array
+from .._interop.text import PathLike
 
 _MOST_PIPED_BYTES = 1 << 30
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from .._catalog import DLA_ROW_BYTES
+from .._catalog.layout import Layout
+from .._catalog.notation import Format
+from .._catalog.rows import DLA_ROW_BYTES
 from .._checks import Shape
 from .._dtypes import DType
 from .._errors import LayoutError
-from .._format import Format
-from .._layout import Layout
 
 
 def lenient_layout(

@@ -10,7 +10,8 @@ import tensorpack as tp
 from support.checks import assert_same, refused
 from support.float_modes import MODES, float_mode
 from support.processes import run_python
-from tensorpack import _cache, ascend, ggml
+from tensorpack import ascend, ggml
+from tensorpack._api import cache
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -24,7 +25,7 @@ def test_kernels_and_their_tables(tier, rng, mode, size):
         (x, {"dtype": "float16", "mean": 0.1}, (x - np.float32(0.1)).astype("float16")),
         (pixels, {"dtype": "float32", "mean": 0.7, "std": 58.395}, (pixels - np.float32(0.7)) / np.float32(58.395)),
     ):
-        _cache.clear()
+        cache.clear()
         with float_mode(mode):
             first = tp.pack(source, "linear", threads=2, **options)
         assert_same(first, expected)
@@ -55,7 +56,7 @@ def test_aipp(mode):
     config = ascend.AippConfig(aipp_mode="static", input_format="RGB888_U8", **ties)
     frame = np.arange(48, dtype="uint8")
     expected = ascend.preprocess(frame, config, size=(4, 4))
-    _cache.clear()
+    cache.clear()
     with float_mode(mode):
         result = ascend.preprocess(frame, config, size=(4, 4))
     assert_same(result, expected)

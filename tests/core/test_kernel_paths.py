@@ -10,7 +10,7 @@ from support.checks import assert_same, check
 from support.guards import Guarded
 from support.layouts import vendor_pack
 from support.samples import random_bits
-from tensorpack import _job
+from tensorpack._api import pipeline
 from tensorpack._planning import planner, routes, traffic
 from tensorpack._planning.program import ONCE, Memory, Operand, Step
 
@@ -27,7 +27,7 @@ def streaming(tier, monkeypatch):
 @pytest.fixture
 def streaming_through_scratch(streaming, monkeypatch):
     """As a tier does that has no kernel of its own for the shape."""
-    monkeypatch.setattr(_job, "is_offered", lambda step: False)
+    monkeypatch.setattr(pipeline, "is_offered", lambda step: False)
 
 
 @pytest.fixture

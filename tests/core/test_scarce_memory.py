@@ -81,7 +81,7 @@ def bytes_kept_by(calls, extra="pass"):
         import contextlib, ctypes, gc, sys
         import numpy as np
         import tensorpack as tp
-        from tensorpack import _cache
+        from tensorpack._api import cache
 
         class Mallinfo(ctypes.Structure):
             _fields_ = [("unused", ctypes.c_int * 4), ("mapped", ctypes.c_int), ("obsolete", ctypes.c_int * 2),
@@ -107,7 +107,7 @@ def bytes_kept_by(calls, extra="pass"):
                     five_calls(x, ("chw4", "chw32")[i % 2], 1.0 + i)
                 tp.plan(x, "hwc")(x)
                 {extra}
-            _cache.clear()
+            cache.clear()
             (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
             gc.collect()
             return mallinfo().mapped + mallinfo().in_heap

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tensorpack as tp
-from tensorpack._image_layout import fitting_alignments
+from tensorpack._catalog.image_layout import fitting_alignments
 
 
 def advice(buffer, layout):

@@ -31,7 +31,8 @@ from support.samples import (
     rearranged,
     shape_for,
 )
-from tensorpack import _cache, ggml
+from tensorpack import ggml
+from tensorpack._api import cache
 from tensorpack._native import dispatch
 from tensorpack._planning import traffic
 
@@ -358,7 +359,7 @@ def check_damaged(rng, call):
         outcome(call, out)
         odd = damaged(rng, call)
         cached = outcome(odd, out)
-        _cache.clear()
+        cache.clear()
         assert outcome(odd, out) == cached, odd
         out.assert_nothing_else_written()
 
@@ -367,12 +368,12 @@ def check_damaged(rng, call):
 def tier(name):
     before = tp.isa()
     dispatch.select_tier(name)
-    _cache.clear()
+    cache.clear()
     try:
         yield
     finally:
         dispatch.select_tier(before)
-        _cache.clear()
+        cache.clear()
 
 
 KINDS = [packing, unpacking, repacking] * 3 + [encoding_an_image, decoding_planes, dequantizing, quantizing, weaving]

@@ -32,7 +32,7 @@ import tensorpack as tp
 from support.capsules import Producer
 from support.commands import run
 from support.layouts import Notation
-from tensorpack._arrays import as_array
+from tensorpack._interop.arrays import as_array
 from tensorpack.cli import _words
 from tensorpack.tensorrt import layout_from_cudla, read_calibration_cache
 from tensorpack.tensorrt._dumps import parse_dump_name

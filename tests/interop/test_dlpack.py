@@ -8,7 +8,7 @@ import tensorpack as tp
 from support.capsules import IS_COPY, READ_ONLY, Producer
 from support.checks import assert_same, refused
 from support.layouts import vendor_pack
-from tensorpack._arrays import as_array
+from tensorpack._interop.arrays import as_array
 
 X = np.arange(3 * 4 * 5, dtype=np.int8).reshape(3, 4, 5)
 CODES = {"int8": 0, "int64": 0, "uint16": 1, "float16": 2, "float64": 2, "complex64": 5, "bool": 6}

@@ -11,7 +11,7 @@ import tensorpack as tp
 from support.checks import refused
 from support.layouts import VENDOR_DTYPES, VOLUME_FORMATS, vendor_array, vendor_pack
 from support.numerics import FP4
-from tensorpack import _padding
+from tensorpack._compare import padding
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -48,7 +48,7 @@ def test_identify_tells_the_chips_apart():
 
 @pytest.mark.parametrize("slab", [7, 1 << 22])
 def test_compare_counts_values_and_padding(slab, monkeypatch):
-    monkeypatch.setattr(_padding, "_SLAB_ELEMENTS", slab)
+    monkeypatch.setattr(padding, "_SLAB_ELEMENTS", slab)
     x = sample("CHW4")
     layout, packed = tp.Layout("chw4", x.shape, "int8"), vendor_pack(x, "CHW4")
     packed[0, 0, 1, 1, 3] = 9

@@ -12,7 +12,7 @@ import tensorpack as tp
 from support.checks import assert_same, refused
 from support.layouts import vendor_pack
 from support.processes import run_python
-from tensorpack._arrays import as_array
+from tensorpack._interop.arrays import as_array
 
 X = (np.arange(2 * 3 * 4 * 5) % 16).astype(np.int8).reshape(2, 3, 4, 5)
 LAYOUT, PACKED = tp.Layout("chw4", X.shape, "int8"), vendor_pack(X, "CHW4")
@@ -106,6 +106,6 @@ def test_the_scale_out_examples(script, library, tmp_path):
 
 @pytest.mark.native
 def test_nothing_optional_is_imported_early():
-    heavy = "tensorrt torch ml_dtypes PIL google.protobuf tensorpack._drawing tensorpack.ascend tensorpack.ggml"
+    heavy = "tensorrt torch ml_dtypes PIL google.protobuf tensorpack._catalog.drawing tensorpack.ascend tensorpack.ggml"
     code = f"import sys, tensorpack.cli, tensorpack.tensorrt; print([m for m in {heavy.split()} if m in sys.modules])"
     assert run_python(code) == "[]"

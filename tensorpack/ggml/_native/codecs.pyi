@@ -1,4 +1,4 @@
-from ..._arrays import Array
+from ..._interop.arrays import Array
 from .._types import BlockType, Limits
 
 def convert(

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ._checks import Shape, either, nearest, whole_number
-from ._dtypes import DType
-from ._errors import LayoutError
-from ._format import Arrangement, Format, TensorFormat, parse_order
-from ._image_formats import IMAGE_FORMATS
+from .._checks import Shape, either, nearest, whole_number
+from .._dtypes import DType
+from .._errors import LayoutError
+from .._image_formats import IMAGE_FORMATS
+from .notation import Arrangement, Format, TensorFormat, parse_order
 
 DLA_ROW_BYTES = {"orin": 64, "xavier": 32}
 

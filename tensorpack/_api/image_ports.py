@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, as_array
-from ._checks import without_ones
-from ._errors import BufferSizeError, LayoutError
-from ._image_layout import ImageLayout, planes_of
-from ._native.call import Port
-from ._ports import is_raw, swapped_error
-from ._sides import Geometry
-from ._size_hints import size_error
+from .._catalog.image_layout import ImageLayout, planes_of
+from .._checks import without_ones
+from .._errors import BufferSizeError, LayoutError
+from .._interop.arrays import Array, as_array
+from .._native.call import Port
+from .ports import is_raw, swapped_error
+from .sides import Geometry
+from .size_hints import size_error
 
 _AS_PLANES = "a tuple of its planes as rows of bytes, which may have any strides"
 

@@ -6,22 +6,22 @@ from typing import NoReturn
 
 import numpy as np
 
-from ._cache import remember
-from ._conversion import Conversion, Floats, Options, check_types, checked_options, required_range
-from ._dtypes import DType, integer_limits, is_four_bit, is_swapped, name_of, native
-from ._errors import LayoutError
-from ._mistakes import check_pixel_options
-from ._native.call import Call
-from ._native.executor import Executable, is_offered
-from ._native.fingerprint import fingerprint
-from ._native.pool import DefaultFloatMode
-from ._native.table import HEADER_BYTES, build_table
-from ._planning.images import plan_image
-from ._planning.planner import plan_program, plan_scan
-from ._planning.program import Memory, Program
-from ._planning.stages import TABLE_ENTRY, Stage
-from ._planning.views import View, strided_view, with_end
-from ._sides import Side
+from .._dtypes import DType, integer_limits, is_four_bit, is_swapped, name_of, native
+from .._errors import LayoutError
+from .._native.call import Call
+from .._native.executor import Executable, is_offered
+from .._native.fingerprint import fingerprint
+from .._native.pool import DefaultFloatMode
+from .._native.table import HEADER_BYTES, build_table
+from .._planning.images import plan_image
+from .._planning.planner import plan_program, plan_scan
+from .._planning.program import Memory, Program
+from .._planning.stages import TABLE_ENTRY, Stage
+from .._planning.views import View, strided_view, with_end
+from .cache import remember
+from .conversion import Conversion, Floats, Options, check_types, checked_options, required_range
+from .mistakes import check_pixel_options
+from .sides import Side
 
 _MOST_BOUND_CALLS = 32
 _MOST_BOUND_BYTES = 256 << 10  # of tables, per job

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from ._image_formats import FILLERS, STANDARDS, ImageFormat
-from ._image_layout import ImageLayout
-from ._image_ports import ImagePort
-from ._native.call import Port
-from ._planning.colour import C, H, Mix, N, W, mixes, shared_axis, sliced, stacked
-from ._planning.images import Decoder, Encoder, Part, Plane
-from ._planning.program import Loop, Memory
-from ._planning.simplify import Gap
-from ._planning.views import View, strided_view, with_end
-from ._ports import PlainPort
-from ._sides import Geometry, Side
+from .._catalog.image_layout import ImageLayout
+from .._image_formats import FILLERS, STANDARDS, ImageFormat
+from .._native.call import Port
+from .._planning.colour import C, H, Mix, N, W, mixes, shared_axis, sliced, stacked
+from .._planning.images import Decoder, Encoder, Part, Plane
+from .._planning.program import Loop, Memory
+from .._planning.simplify import Gap
+from .._planning.views import View, strided_view, with_end
+from .image_ports import ImagePort
+from .ports import PlainPort
+from .sides import Geometry, Side
 
 _PLANE_MEMORIES = (Memory.SOURCE, Memory.SECOND_SOURCE, Memory.THIRD_SOURCE)
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from typing import Any, TypeVar
 
-from ._native.fingerprint import forget_keys
+from .._native.fingerprint import forget_keys
 
 Value = TypeVar("Value")
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from ._catalog import LINEAR, row_of
-from ._checks import Shape, whole_number
-from ._errors import LayoutError
-from ._format import VENDOR_ORDER, Format
+from .._catalog.notation import VENDOR_ORDER, Format
+from .._catalog.rows import LINEAR, row_of
+from .._checks import Shape, whole_number
+from .._errors import LayoutError
 
 
 def checked_axes(axes: object) -> str | None:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from ._dtypes import DType
-from ._errors import LayoutError
-from ._native.dlpack import Borrowed
+from .._dtypes import DType
+from .._errors import LayoutError
+from .._native.dlpack import Borrowed
 
 _HOST_DEVICES = (1, 3, 11, 13)  # the CPU, memory pinned by CUDA or by ROCm, and CUDA managed memory
 _DEVICE_NAMES = {2: "CUDA", 4: "OpenCL", 7: "Vulkan", 8: "Metal", 10: "ROCm", 14: "oneAPI"}

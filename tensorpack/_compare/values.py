@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._api import pack, unpack
-from ._arrays import Array, as_array
-from ._checks import Shape, either, fits_with_leading_ones
-from ._dtypes import CONVERTIBLE, DType, integer_limits, is_four_bit, name_of, native
-from ._errors import BufferSizeError, LayoutError
-from ._identify import USUAL_DTYPES, built_in_layouts
-from ._image_layout import ImageLayout
-from ._layout import Layout, axis_letters
-from ._native.pool import DefaultFloatMode
-from ._padding import dirty_padding, raw_bytes, slabs
-from ._ports import packed_array, stored_dtype
+from .._api import pack, unpack
+from .._api.ports import packed_array, stored_dtype
+from .._catalog.image_layout import ImageLayout
+from .._catalog.layout import Layout, axis_letters
+from .._checks import Shape, either, fits_with_leading_ones
+from .._dtypes import CONVERTIBLE, DType, integer_limits, is_four_bit, name_of, native
+from .._errors import BufferSizeError, LayoutError
+from .._interop.arrays import Array, as_array
+from .._native.pool import DefaultFloatMode
+from .identify import USUAL_DTYPES, built_in_layouts
+from .padding import dirty_padding, raw_bytes, slabs
 
 
 class Closeness(NamedTuple):

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, as_array, is_formatted_array
-from ._checks import Shape, without_ones
-from ._dtypes import DType
-from ._errors import LayoutError
-from ._image_layout import ImageLayout
-from ._layout import Layout
-from ._native.call import Port
-from ._size_hints import size_error as size_error
+from .._catalog.image_layout import ImageLayout
+from .._catalog.layout import Layout
+from .._checks import Shape, without_ones
+from .._dtypes import DType
+from .._errors import LayoutError
+from .._interop.arrays import Array, as_array, is_formatted_array
+from .._native.call import Port
+from .size_hints import size_error as size_error
 
 
 def is_raw(dtype: DType) -> bool:

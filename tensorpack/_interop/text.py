@@ -6,7 +6,7 @@ import os
 import re
 from typing import TypeAlias
 
-from ._errors import LayoutError
+from .._errors import LayoutError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 

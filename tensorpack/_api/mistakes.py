@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ._catalog import LINEAR
-from ._checks import Shape
-from ._conversion import Conversion, Floats
-from ._dtypes import DType, integer_limits, name_of
-from ._errors import LayoutError
-from ._format import Format
+from .._catalog.notation import Format
+from .._catalog.rows import LINEAR
+from .._checks import Shape
+from .._dtypes import DType, integer_limits, name_of
+from .._errors import LayoutError
+from .conversion import Conversion, Floats
 
 _SMALLEST_PICTURE = 16
 _FEWEST_UNSATURATED = 64  # of uint8's 256 values

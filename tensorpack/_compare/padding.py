@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ._api import unpack
-from ._arrays import Array
-from ._checks import Shape
-from ._dtypes import is_four_bit
-from ._errors import LayoutError
-from ._image_layout import ImageLayout, planes_of
-from ._layout import Layout
+from .._api import unpack
+from .._catalog.image_layout import ImageLayout, planes_of
+from .._catalog.layout import Layout
+from .._checks import Shape
+from .._dtypes import is_four_bit
+from .._errors import LayoutError
+from .._interop.arrays import Array
 
 _SLAB_ELEMENTS = 1 << 22
 

@@ -2,22 +2,22 @@
 
 from typing import Any, TypeAlias
 
-from . import _rules
-from ._arrays import Array
-from ._axes import checked_axes, checked_region, find_channel_axis, logical_letters
-from ._catalog import resolve_format, row_of
-from ._checks import Shape, checked_shape, fits_with_leading_ones
-from ._dtypes import DType, check_storable, native, resolve_dtype
-from ._errors import LayoutError
-from ._format import Format
-from ._image_layout import ImageLayout
-from ._image_sides import image_source, image_target
-from ._job import Job
-from ._layout import Layout
-from ._mistakes import check_not_channels_last
-from ._planning.program import Memory
-from ._ports import check_distinct_elements, stored_dtype
-from ._sides import Geometry, Side, contiguous, packed_side, plain_side
+from .._catalog import rules
+from .._catalog.image_layout import ImageLayout
+from .._catalog.layout import Layout
+from .._catalog.notation import Format
+from .._catalog.rows import resolve_format, row_of
+from .._checks import Shape, checked_shape, fits_with_leading_ones
+from .._dtypes import DType, check_storable, native, resolve_dtype
+from .._errors import LayoutError
+from .._interop.arrays import Array
+from .._planning.program import Memory
+from .axes import checked_axes, checked_region, find_channel_axis, logical_letters
+from .image_sides import image_source, image_target
+from .mistakes import check_not_channels_last
+from .pipeline import Job
+from .ports import check_distinct_elements, stored_dtype
+from .sides import Geometry, Side, contiguous, packed_side, plain_side
 
 AnyLayout: TypeAlias = Layout | ImageLayout
 Planes: TypeAlias = tuple[Geometry, ...] | None
@@ -45,7 +45,7 @@ def _target_side(layout: AnyLayout) -> Side:
 
 
 def _check_dla_agrees(layout: AnyLayout, dla: object) -> None:
-    chip = _rules.checked_dla(dla)
+    chip = rules.checked_dla(dla)
     if chip is None:
         return
     if isinstance(layout, ImageLayout):
@@ -73,8 +73,8 @@ def _target_layout(
         )
     format = resolve_format(to)
     if wanted is None and strict:
-        _rules.check_structure(row_of(format), shape, source)
-        _rules.check_dtype(row_of(format), source, _rules.checked_dla(dla), "array", 'Pass dtype="{}" to convert')
+        rules.check_structure(row_of(format), shape, source)
+        rules.check_dtype(row_of(format), source, rules.checked_dla(dla), "array", 'Pass dtype="{}" to convert')
     return Layout(format, shape, source if wanted is None else wanted, dla=dla, strict=strict)
 
 
@@ -124,7 +124,7 @@ def _source_layout(buffer: Array | None, source: object, shape: Any, dla: Any, s
         )
     if strict:
         fix = 'If it holds the bytes of {0}, pass a Layout of that type and buffer.view("uint8")'
-        _rules.check_dtype(row_of(format), buffer.dtype, _rules.checked_dla(dla), "buffer", fix)
+        rules.check_dtype(row_of(format), buffer.dtype, rules.checked_dla(dla), "buffer", fix)
     return Layout(format, shape, buffer.dtype, dla=dla, strict=strict)
 
 

@@ -6,14 +6,14 @@ from typing import Any, TypeAlias
 import numpy.typing as npt
 from numpy import ndarray  # a small call would notice the lookup in `np`
 
-from ._arrays import as_array
-from ._cache import MOST_JOBS, jobs, remember
-from ._image_layout import ImageLayout
-from ._image_ports import checked_planes
-from ._layout import Layout
-from ._native.fingerprint import fingerprint
-from ._sides import Geometry
-from ._verbs import LAYOUTS, pack_job, repack_job, unpack_job
+from .._catalog.image_layout import ImageLayout
+from .._catalog.layout import Layout
+from .._interop.arrays import as_array
+from .._native.fingerprint import fingerprint
+from .arguments import LAYOUTS, pack_job, repack_job, unpack_job
+from .cache import MOST_JOBS, jobs, remember
+from .image_ports import checked_planes
+from .sides import Geometry
 
 # A scalar, or one value per channel.
 Values: TypeAlias = float | Sequence[float] | npt.ArrayLike | None

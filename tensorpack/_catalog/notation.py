@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ._checks import MAX_BYTES, Shape, whole_number
-from ._dtypes import DType
-from ._errors import LayoutError
+from .._checks import MAX_BYTES, Shape, whole_number
+from .._dtypes import DType
+from .._errors import LayoutError
 
 VENDOR_ORDER = "NCDHW"
 

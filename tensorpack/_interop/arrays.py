@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from ._dlpack import from_dlpack, off_the_host
-from ._errors import LayoutError
-from ._native.memory import aligned_empty as aligned_empty
+from .._errors import LayoutError
+from .._native.memory import aligned_empty as aligned_empty
+from .dlpack import from_dlpack, off_the_host
 
 Array: TypeAlias = npt.NDArray[Any]
 

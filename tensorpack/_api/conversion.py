@@ -6,10 +6,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from ._arrays import Array, as_array
-from ._checks import Shape, either
-from ._dtypes import CONVERTIBLE, DType, integer_limits, is_quantized, name_of
-from ._errors import LayoutError
+from .._checks import Shape, either
+from .._dtypes import CONVERTIBLE, DType, integer_limits, is_quantized, name_of
+from .._errors import LayoutError
+from .._interop.arrays import Array, as_array
 
 Floats: TypeAlias = npt.NDArray[np.float32]
 

@@ -4,12 +4,12 @@ import contextlib
 import math
 from collections.abc import Iterator
 
-from ._catalog import DLA_ROW_BYTES, row_of
-from ._checks import round_up
-from ._dtypes import is_four_bit
-from ._errors import BufferSizeError, LayoutError
-from ._image_layout import ImageLayout, fitting_alignments
-from ._layout import Layout, axis_letters
+from .._catalog.image_layout import ImageLayout, fitting_alignments
+from .._catalog.layout import Layout, axis_letters
+from .._catalog.rows import DLA_ROW_BYTES, row_of
+from .._checks import round_up
+from .._dtypes import is_four_bit
+from .._errors import BufferSizeError, LayoutError
 
 _MOST_ALIGNMENTS = 3
 

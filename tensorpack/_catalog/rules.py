@@ -2,10 +2,10 @@
 
 import math
 
-from ._catalog import DLA_ROW_BYTES, ROWS, Row
-from ._checks import Shape, either
-from ._dtypes import DType, is_four_bit, name_of
-from ._errors import LayoutError
+from .._checks import Shape, either
+from .._dtypes import DType, is_four_bit, name_of
+from .._errors import LayoutError
+from .rows import DLA_ROW_BYTES, ROWS, Row
 
 _DLA_MOST_EXTENT = 8192
 _DLA_MOST_BATCH = 4096

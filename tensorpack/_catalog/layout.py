@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _rules
-from ._arrays import Array, aligned_empty
-from ._catalog import NamedFormat, is_first_release_layout, named_format, resolve_format, row_of
-from ._checks import MAX_BYTES, Shape, checked_shape, round_up, whole_number
-from ._dtypes import DType, is_four_bit, is_swapped, resolve_dtype
-from ._errors import LayoutError
-from ._format import VENDOR_ORDER, Arrangement, Format
+from .._checks import MAX_BYTES, Shape, checked_shape, round_up, whole_number
+from .._dtypes import DType, is_four_bit, is_swapped, resolve_dtype
+from .._errors import LayoutError
+from .._interop.arrays import Array, aligned_empty
+from . import rules
+from .notation import VENDOR_ORDER, Arrangement, Format
+from .rows import NamedFormat, is_first_release_layout, named_format, resolve_format, row_of
 
 
 class Level(NamedTuple):
@@ -111,15 +111,15 @@ class Layout:
         self._shape = checked_shape(shape)
         self._dtype = resolve_dtype(dtype)
         self._format = format._for_dtype(self._dtype)
-        self._dla = _rules.checked_dla(dla)
+        self._dla = rules.checked_dla(dla)
         self._strict = bool(strict)
         if is_swapped(self._dtype):
             raise LayoutError(f"Packed data has this machine's byte order, but the dtype is {self._dtype.str}.")
         row = row_of(self._format)
-        _rules.check_structure(row, self._shape, self._dtype)
+        rules.check_structure(row, self._shape, self._dtype)
         if strict:
-            _rules.check_dtype(row, self._dtype, self._dla)
-            _rules.check_dla_limits(row, self._shape, self._dla)
+            rules.check_dtype(row, self._dtype, self._dla)
+            rules.check_dla_limits(row, self._shape, self._dla)
 
         letters = axis_letters(self._format, len(self._shape))
         self._pitch = _checked_pitch(pitch, letters, len(self._shape))
@@ -200,7 +200,7 @@ class Layout:
 
     def _repr_svg_(self) -> str:
         """The memory map, which notebooks show."""
-        from ._drawing import MemoryMap, draw  # only pictures need it
+        from .drawing import MemoryMap, draw  # only pictures need it
 
         channel_axis = axis_letters(self._format, len(self._shape)).get("C", 0)
         levels = dict(zip(self._level_names(), self._levels, strict=True))

@@ -4,14 +4,14 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ._checks import Shape
-from ._dtypes import DType, is_four_bit
-from ._layout import Layout
-from ._native.call import Port
-from ._planning.images import Decoder, Encoder
-from ._planning.program import Memory
-from ._planning.views import Axis, Digit, View, strided_view
-from ._ports import PackedPort, PlainPort
+from .._catalog.layout import Layout
+from .._checks import Shape
+from .._dtypes import DType, is_four_bit
+from .._native.call import Port
+from .._planning.images import Decoder, Encoder
+from .._planning.program import Memory
+from .._planning.views import Axis, Digit, View, strided_view
+from .ports import PackedPort, PlainPort
 
 
 class Geometry(NamedTuple):

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import Array, aligned_empty
-from ._checks import MAX_BYTES, Shape, round_up, whole_number
-from ._dtypes import DType
-from ._errors import LayoutError
-from ._image_formats import ImageFormat, checked_standard, resolve_image_format
+from .._checks import MAX_BYTES, Shape, round_up, whole_number
+from .._dtypes import DType
+from .._errors import LayoutError
+from .._image_formats import ImageFormat, checked_standard, resolve_image_format
+from .._interop.arrays import Array, aligned_empty
 
 _DEFAULTS = {"batch": 1, "align_height": 1, "align_width": 1, "standard": "bt601"}
 _ROW_ALIGNMENTS = (1, 16, 32, 64)

@@ -8,8 +8,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from ._checks import Shape
-from ._dtypes import DType, is_four_bit
+from .._checks import Shape
+from .._dtypes import DType, is_four_bit
 
 Level: TypeAlias = tuple[int, int, int, int]  # axis, block, extent, stride
 

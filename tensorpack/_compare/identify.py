@@ -5,14 +5,14 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ._arrays import is_formatted_array
-from ._catalog import DLA_ROW_BYTES, FORMATS, named_format
-from ._checks import Shape, checked_shape
-from ._dtypes import resolve_dtype
-from ._errors import LayoutError
-from ._layout import Layout
-from ._padding import dirty_padding, raw_bytes
-from ._ports import packed_array, stored_dtype
+from .._api.ports import packed_array, stored_dtype
+from .._catalog.layout import Layout
+from .._catalog.rows import DLA_ROW_BYTES, FORMATS, named_format
+from .._checks import Shape, checked_shape
+from .._dtypes import resolve_dtype
+from .._errors import LayoutError
+from .._interop.arrays import is_formatted_array
+from .padding import dirty_padding, raw_bytes
 
 # Bytes cannot tell types of one size apart, so each format is tried with the first of each group that it takes.
 USUAL_DTYPES = (("float32",), ("float16",), ("int8", "uint8"), ("int64",))

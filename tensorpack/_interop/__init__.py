@@ -1,0 +1,1 @@
+"""Other libraries' arrays, DLPack, and text files."""
