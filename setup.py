@@ -1,27 +1,41 @@
-"""Builds every .pyx as an extension, and every SIMD tier with its own compiler flags."""
+"""Builds every .pyx as an extension, and every .cpp once for each of its SIMD tiers, with that tier's flags."""
 
+import hashlib
+import json
 import os
+import re
+import subprocess
+import sys
 import sysconfig
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import Cython
 import numpy
-from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 PACKAGE = Path("tensorpack")
-SIMD = PACKAGE / "_native" / "simd"
+KERNELS = PACKAGE / "_native" / "kernels"
+# Not setuptools' own folder, which is a new one for each editable install.
+BUILD = Path("build", f"objects.{sysconfig.get_platform()}-{sys.implementation.cache_tag}")
+CYTHON_FLAGS = ["--cplus", "-3", "--force", "-X", "boundscheck=False,wraparound=False,cdivision=True"]
 
 # Contraction would fuse a multiply and an add on some tiers only, and all must give the same bytes.
-COMMON_FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=off", "-fno-strict-aliasing", "-fvisibility=hidden"]
+COMMON_FLAGS = ["-std=c++17", "-g0", "-ffp-contract=off", "-fno-strict-aliasing", "-fvisibility=hidden"]
 AVX2_FLAGS = ["-mavx2", "-mfma", "-mf16c"]
 AVX512_FLAGS = [*AVX2_FLAGS, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mavx512vbmi"]
+# An architecture's first tier has every kernel. A later one has only the .cpp files in folders of its name.
 TIERS = {
     "x86_64": {"avx2": AVX2_FLAGS, "avx512": AVX512_FLAGS},
     # GCC's early scheduling would hoist a transpose's loads until they spill. Clang ignores the flag.
     "aarch64": {"neon": ["-fno-schedule-insns"]},
 }
 TIERS["arm64"] = TIERS["aarch64"]
+LATER_TIERS = {tier for ladder in TIERS.values() for tier in list(ladder)[1:]}
+# The modules whose loops go over elements, and so need vectorising.
+NUMERIC = (KERNELS, PACKAGE / "ggml")
 
 
 def tiers_for_target() -> dict[str, list[str]]:
@@ -33,51 +47,117 @@ def tiers_for_target() -> dict[str, list[str]]:
 
 
 tiers = tiers_for_target()
-macros = [(f"TP_HAS_{tier.upper()}", "1") for tier in tiers]
+last_flags = [f"-DTP_HAS_{tier.upper()}" for tier in tiers]
 # For tests on a CPU without AVX-512: a header that supplies its intrinsics on top of AVX2.
 if emulation := os.environ.get("TENSORPACK_AVX512_EMULATION"):
     tiers["avx512"] = [*AVX2_FLAGS, "-Wno-psabi", "-include", emulation]
-    COMMON_FLAGS.append("-O1")  # nothing in this build is timed
-    macros.append(("TP_AVX512_EMULATED", "1"))
+    last_flags += ["-DTP_AVX512_EMULATED", "-O1"]  # nothing in this build is timed
 
 
-def extension(source: Path) -> Extension:
-    """`name.pyx` owns the tier files of the `simd` folder beside it if it includes that folder's `tiers.h`."""
-    folder = source.parent / "simd"
-    owns_tiers = "simd/tiers.h" in source.read_text(encoding="utf-8")
-    targets = [folder / f"target_{tier}.cpp" for tier in tiers] if owns_tiers else []
-    return Extension(
-        ".".join(source.with_suffix("").parts),
-        [str(path) for path in (source, *targets)],
-        include_dirs=[str(source.parent), str(SIMD), numpy.get_include()],
-        define_macros=[*macros, ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
-        depends=sorted({str(header) for place in (SIMD, folder) for header in place.glob("*.h")}),
-        extra_compile_args=COMMON_FLAGS,
-        extra_link_args=["-pthread"],
-        language="c++",
-    )
+def refresh(product: Path, recipe: object, make: Callable[[], Iterable[str]]) -> None:
+    """Calls `make`, which gives the files that it read, unless they and the recipe are as they were the last time.
+
+    It goes by contents, and by the tools' versions: an isolated build gets the same tools with new paths and times.
+    """
+
+    def state(files: Iterable[str]) -> dict[str, object]:
+        digests = {file: hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files if Path(file).exists()}
+        return {"recipe": repr((recipe, sys.version, Cython.__version__, numpy.__version__)), "files": digests}
+
+    record = product.with_name(f"{product.name}.json")
+    if product.exists() and record.exists() and (last := json.loads(record.read_text())) == state(last["files"]):
+        return
+    record.unlink(missing_ok=True)
+    product.parent.mkdir(parents=True, exist_ok=True)
+    record.write_text(json.dumps(state(make())))
 
 
-class BuildWithTierFlags(build_ext):
-    """Only `target_<tier>.cpp` sees that tier's flags, so the rest runs on any CPU."""
+def prerequisites(rule: Path) -> list[str]:
+    """The files that a make rule names after its target."""
+    text = rule.read_text().replace("\\\n", "")
+    return [file.replace("\\ ", " ") for file in re.findall(r"(?:\\ |\S)+", text)[1:]]
+
+
+def translated(module: Path) -> Path:
+    """The C++ that Cython makes of a .pyx. It runs as a program, so that several can run at once."""
+    product = BUILD / module.with_suffix(".cpp")
+
+    def make() -> list[str]:
+        subprocess.run([sys.executable, "-m", "cython", *CYTHON_FLAGS, "--depfile", module, "-o", product], check=True)
+        files = map(os.path.relpath, prerequisites(product.with_suffix(".cpp.dep")))
+        return [file for file in files if Path(file).is_relative_to(PACKAGE) and not file.endswith(".h")]
+
+    refresh(product, (CYTHON_FLAGS, module.with_suffix(".pxd").exists()), make)
+    return product
+
+
+def module_name(module: Path) -> str:
+    return ".".join(module.with_suffix("").parts)
+
+
+def tier_units(module: Path) -> list[tuple[Path, str]]:
+    """A module that includes a `tiers.h` owns the .cpp files under that header's folder. Each comes with a tier."""
+    header = re.search(r'extern from "(.*)tiers\.h"', module.read_text(encoding="utf-8"))
+    sources = sorted((module.parent / header[1]).rglob("*.cpp")) if header else []
+    return [
+        (source, tier)
+        for tier in reversed(tiers)
+        for source in sources
+        if LATER_TIERS.intersection(source.parts) == LATER_TIERS.intersection([tier])
+    ]
+
+
+class BuildInParallel(build_ext):
+    """Compiles the files of all extensions side by side, and only those whose sources or headers have changed."""
 
     def build_extensions(self) -> None:
-        compile_one = self.compiler._compile
+        modules = {Path(extension.sources[0]): extension for extension in self.extensions}
+        pool = ThreadPoolExecutor(self.parallel or os.cpu_count())
+        try:
+            # The tiers take longest, so they start first.
+            objects = {
+                module: [pool.submit(self.compile_for_tier, module, *unit) for unit in tier_units(module)]
+                for module in modules
+            }
+            for module in sorted(modules, key=lambda module: -module.read_text(encoding="utf-8").count("cimport")):
+                objects[module].append(pool.submit(self.compile_module, module))
+            for module, extension in modules.items():
+                target = Path(self.get_ext_fullpath(extension.name))
+                files = [str(future.result()) for future in objects[module]]
+                target.unlink(missing_ok=True)  # or the linker would go by times
+                self.compiler.link_shared_object(files, str(target), extra_postargs=["-pthread"], target_lang="c++")
+        finally:
+            pool.shutdown(cancel_futures=True)
 
-        def compile_with_flags(obj, source, suffix, arguments, flags, macros):
-            extra = tiers.get(Path(source).stem.removeprefix("target_"), [])
-            compile_one(obj, source, suffix, arguments, [*flags, *extra], macros)
+    def compile_for_tier(self, module: Path, source: Path, tier: str) -> Path:
+        """Only these files see a tier's flags, so the rest runs on any CPU."""
+        flags = ["-O3", *tiers[tier], f"-DTP_TIER={tier}", f"-DTP_TIER_{tier.upper()}"]
+        return self.compile(source, BUILD / source.with_suffix(f".{tier}.o"), module.parent, flags)
 
-        self.compiler._compile = compile_with_flags
-        self.parallel = self.parallel or os.cpu_count()
-        super().build_extensions()
+    def compile_module(self, module: Path) -> Path:
+        source = translated(module)
+        level = "-O3" if any(map(module.is_relative_to, NUMERIC)) else "-O2"
+        flags = [level, "-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION"]
+        return self.compile(source, source.with_suffix(".o"), module.parent, flags)
+
+    def compile(self, source: Path, product: Path, folder: Path, flags: list[str]) -> Path:
+        compiler = getattr(self.compiler, "compiler_so_cxx", self.compiler.compiler_so)  # setuptools before 72.2
+        command = [*compiler, f"-I{folder}", f"-I{KERNELS}", f"-I{KERNELS.parent}", *COMMON_FLAGS, *flags, *last_flags]
+        # As system headers, these stay out of the list of dependencies.
+        outside = [f"-isystem{path}" for path in (numpy.get_include(), *self.include_dirs)]
+
+        def make() -> list[str]:
+            print(f"compiling {product}", flush=True)
+            subprocess.run([*command, *outside, "-MMD", "-c", source, "-o", product], check=True)
+            return prerequisites(product.with_suffix(".d"))
+
+        if self.force:
+            product.unlink(missing_ok=True)
+        refresh(product, command, make)
+        return product
 
 
 setup(
-    ext_modules=cythonize(
-        [extension(source) for source in sorted(PACKAGE.rglob("*.pyx"))],
-        build_dir="build/cython",
-        compiler_directives={"language_level": 3, "boundscheck": False, "wraparound": False, "cdivision": True},
-    ),
-    cmdclass={"build_ext": BuildWithTierFlags},
+    ext_modules=[Extension(module_name(module), [str(module)]) for module in sorted(PACKAGE.rglob("*.pyx"))],
+    cmdclass={"build_ext": BuildInParallel},
 )

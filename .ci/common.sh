@@ -71,7 +71,7 @@ has_avx512() {
 # install_variant NAME: build with the flags in the environment, and install in $builds/NAME/site.
 install_variant() {
     local folder=$builds/$1
-    # A copy of the sources lets variants be built side by side. It keeps their times, so a rebuild is incremental.
+    # A copy of the sources lets variants be built side by side.
     mkdir -p "$folder/source/build"
     rm -rf "$folder/site" "$folder/source/tensorpack"
     find "$folder/source/build" -name '*.py' -delete # or a module that was removed would live on

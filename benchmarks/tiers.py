@@ -7,14 +7,14 @@ from statistics import geometric_mean, median
 import tensorpack as tp
 from cases import SUITES, Case
 from tensorpack._api import cache
-from tensorpack._native import dispatch
+from tensorpack._native.kernels import registry
 from timing import machine, times_memcpy
 from workload import Workload
 
 
 def plan_on(tier: str, work: Workload) -> tp.Plan:
     """A plan keeps the tier that it was made on."""
-    dispatch.select_tier(tier)
+    registry.select_tier(tier)
     cache.clear()
     return work.plan(threads=1)
 
@@ -29,7 +29,7 @@ def measure(case: Case, tiers: tuple[str, ...]) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5, help="a figure is the median of so many, on fresh buffers")
-    runs, tiers = parser.parse_args().runs, dispatch.supported_tiers()[-2:]
+    runs, tiers = parser.parse_args().runs, registry.supported_tiers()[-2:]
     print(
         f"{machine()}. * runs the same kernels on both, and so shows the noise.\n{'':56}", *map("{:>8}".format, tiers)
     )

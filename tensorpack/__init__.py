@@ -12,7 +12,7 @@ from ._catalog.image_layout import ImageLayout
 from ._catalog.layout import Layout
 from ._catalog.notation import Format, TensorFormat
 from ._errors import BufferSizeError, LayoutError, TensorpackError
-from ._native.dispatch import isa
+from ._native.kernels.registry import isa
 from ._plan import Plan, plan
 
 if _typing.TYPE_CHECKING:

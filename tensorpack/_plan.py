@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._api import repack
-from ._api.arguments import LAYOUTS, pack_job, repack_job
+from ._api.arguments import LAYOUTS, pack_recipe, repack_recipe
+from ._api.axes import checked_region
 from ._api.conversion import Options, plain_numbers
 from ._api.sides import Geometry
 from ._catalog.image_layout import ImageLayout
@@ -16,8 +17,8 @@ from ._checks import either
 from ._dtypes import DType, is_swapped, native, resolve_dtype
 from ._errors import LayoutError
 from ._interop.arrays import as_array
-from ._native.pool import DefaultFloatMode, checked_threads
-from ._planning.explain import explain
+from ._native.plan.explain import explain
+from ._native.run.pool import DefaultFloatMode, checked_threads
 
 _PICKLE_VERSION = 2
 _SHARED = ("dtype", "mean", "std", "scale", "zero_point", "channel_axis", "threads", "dla", "strict")
@@ -56,7 +57,7 @@ class Plan:
     # Pickles hold the arguments of __init__, so those stay as they are. The first release's lack `version`.
     # A plain array is (shape, strides, dtype).
     __module__ = "tensorpack"
-    __slots__ = ("_arguments", "_call", "_threads")
+    __slots__ = ("_arguments", "_call", "_origin", "_table", "_threads")
 
     def __init__(self, source: Any, to: object, options: dict[str, Any], version: int = 1) -> None:
         if version == 1:
@@ -74,11 +75,15 @@ class Plan:
             options.get("strict", True),
             converts,
         )
+        window = self._origin = None
         if isinstance(source, LAYOUTS):
-            job = repack_job(source, to, options.get("region"), *rest)
+            if (region := options.get("region")) is not None:
+                window, self._origin = checked_region(region, source.shape)
+            recipe = repack_recipe(source, to, window, *rest)
         else:
-            job = pack_job(Geometry(*source), to, options.get("axes"), *rest)
-        self._call = job.only_call or job.call(values)
+            recipe = pack_recipe(Geometry(*source), to, options.get("axes"), *rest)
+        self._call, self._table = recipe.fixed or recipe.bind(values)
+        self._call.planner.prepare(self._origin)
         self._threads = checked_threads(options.get("threads"))
 
         # Copies of plain types, so that later changes to the caller's objects do not reach a pickle.
@@ -96,11 +101,11 @@ class Plan:
         if isinstance(buffer, tuple) and isinstance(self._arguments[0], ImageLayout):
             source, to, options = self._arguments  # only now are the planes' strides known
             return repack(buffer, source, to, out=out, **options)
-        return self._call.run(buffer, out, self._threads)
+        return self._call.run(buffer, out, self._threads, self._table, self._origin)
 
     def explain(self) -> str:
         """Names each box's kernel and tier. The wording is for people, and may change."""
-        return explain(self._call.executable.program, self._call.executable.tiers)
+        return explain(self._call.planner, self._origin, [stage.types for stage in self._call.pipeline.stages])
 
     def __reduce__(self) -> tuple[Any, ...]:
         source, to, options = self._arguments

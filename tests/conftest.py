@@ -10,33 +10,35 @@ import pytest
 
 import tensorpack as tp
 from tensorpack._api import cache
-from tensorpack._native import dispatch
-from tensorpack._planning import traffic
+from tensorpack._native.kernels import registry
+from tensorpack._native.plan.planner import swap_policy
 
 pytest.register_assert_rewrite("support")
 
 
 def pytest_addoption(parser):
     parser.addoption("--tier", help="test this SIMD tier alone, and fail if it cannot run")
+    parser.addoption("--tuning", default="", choices=["", *registry.tunings()], help="behave as on this kind of CPU")
     parser.addoption("--seed", type=int, default=0, help="give the property tests other random cases")
     parser.addoption("--one-in", type=int, default=1, help="thin out the kernel tests that have many parameter sets")
     parser.addoption("--calls", type=int, default=10_000, help="how many calls the leak test makes")
 
 
 def pytest_configure(config):
+    registry.select_tuning(config.getoption("tuning"))
     if wanted := config.getoption("tier"):
-        dispatch.select_tier(wanted)
+        registry.select_tier(wanted)
         if tp.isa() != wanted:
-            raise pytest.UsageError(f"The {wanted} tier cannot run: this build has {dispatch.supported_tiers()} here.")
+            raise pytest.UsageError(f"The {wanted} tier cannot run: this build has {registry.supported_tiers()} here.")
 
 
 def pytest_report_header(config):
-    return f"tensorpack: {tp.__path__[0]}, tiers: {', '.join(tiers_under_test(config))}"
+    return f"tensorpack: {tp.__path__[0]}, tiers: {', '.join(tiers_under_test(config))}, tuning: {registry.tuning()}"
 
 
 def tiers_under_test(config):
     wanted = config.getoption("tier")
-    return [wanted] if wanted else dispatch.supported_tiers()
+    return [wanted] if wanted else registry.supported_tiers()
 
 
 def pytest_generate_tests(metafunc):
@@ -68,7 +70,7 @@ def pytest_collection_finish():
 
 
 def switch_to(tier):
-    dispatch.select_tier(tier)
+    registry.select_tier(tier)
     cache.clear()
     assert tp.isa() == tier
 
@@ -88,19 +90,29 @@ def simd_tier(tier):
     return tier
 
 
+@pytest.fixture
+def policy():
+    """A function that changes fields of the planner's policy, for this test."""
+    before = swap_policy()
+    cache.clear()
+    yield swap_policy
+    swap_policy(**before)
+    cache.clear()
+
+
 @pytest.fixture(params=["cached", "streaming"])
-def either_way(request, tier, monkeypatch):
+def either_way(request, tier, policy):
     """Runs the test on each tier twice: the second time, small tensors take the path of huge ones."""
     if request.param == "streaming":
-        monkeypatch.setattr(traffic, "STREAMING_FROM", 0)
+        policy(huge_from=0)
     return request.param
 
 
 @pytest.fixture(params=["small", "large", "huge"])
-def any_size(request, tier, monkeypatch):
+def any_size(request, tier, policy):
     """Runs the test on each tier three times, as if its tensors had each size that has kernels of its own."""
     if request.param != "small":
-        monkeypatch.setattr(traffic, "FETCHING_FROM" if request.param == "large" else "STREAMING_FROM", 0)
+        policy(**{f"{request.param}_from": 0})
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""What the arguments of each verb mean: from them to a `Job`. This runs only when the cache misses."""
+"""What the arguments of each verb mean: from them to a `Recipe`. This runs only when the cache misses."""
 
 from typing import Any, TypeAlias
 
@@ -11,13 +11,13 @@ from .._checks import Shape, checked_shape, fits_with_leading_ones
 from .._dtypes import DType, check_storable, native, resolve_dtype
 from .._errors import LayoutError
 from .._interop.arrays import Array
-from .._planning.program import Memory
-from .axes import checked_axes, checked_region, find_channel_axis, logical_letters
-from .image_sides import image_source, image_target
+from .._native.description import C, Source, Target
+from .axes import checked_axes, find_channel_axis, logical_letters
+from .image_sides import image_source, image_target, shares_components, without_mixes
 from .mistakes import check_not_channels_last
-from .pipeline import Job
 from .ports import check_distinct_elements, stored_dtype
-from .sides import Geometry, Side, contiguous, packed_side, plain_side
+from .recipe import Recipe
+from .sides import Geometry, Window, contiguous, packed_source, packed_target, plain_source, plain_target
 
 AnyLayout: TypeAlias = Layout | ImageLayout
 Planes: TypeAlias = tuple[Geometry, ...] | None
@@ -33,15 +33,12 @@ def _format_of(spec: object) -> Format:
     return spec.format if isinstance(spec, Layout) else resolve_format(spec)
 
 
-def _source_side(layout: AnyLayout, region: object, planes: Planes) -> Side:
-    ranges = checked_region(region, layout.shape)
-    if isinstance(layout, ImageLayout):
-        return image_source(layout, ranges, planes)
-    return packed_side(layout, Memory.SOURCE, ranges)
+def _source_of(layout: AnyLayout, window: Window | None, planes: Planes) -> Source:
+    return image_source(layout, window, planes) if isinstance(layout, ImageLayout) else packed_source(layout, window)
 
 
-def _target_side(layout: AnyLayout) -> Side:
-    return image_target(layout) if isinstance(layout, ImageLayout) else packed_side(layout, Memory.TARGET)
+def _target_of(layout: AnyLayout) -> Target:
+    return image_target(layout) if isinstance(layout, ImageLayout) else packed_target(layout)
 
 
 def _check_dla_agrees(layout: AnyLayout, dla: object) -> None:
@@ -78,10 +75,10 @@ def _target_layout(
     return Layout(format, shape, source if wanted is None else wanted, dla=dla, strict=strict)
 
 
-def pack_job(
+def pack_recipe(
     array: Geometry, to: object, axes: object, dtype: object, channel_axis: object, dla: object, strict: bool,
     has_options: bool,
-) -> Job:  # fmt: skip
+) -> Recipe:  # fmt: skip
     check_storable(array.dtype)
     format, letters, order = _format_of(to), None, list(range(len(array.shape)))
     if named := checked_axes(axes):
@@ -101,11 +98,11 @@ def pack_job(
         raise LayoutError(f"The array has shape {given}, but the layout has {layout.shape}. {fix}.")
     rank = len(layout.shape)
     places = [rank - len(order) + order.index(axis) for axis in range(len(order))]
-    source, target = plain_side(array, Memory.SOURCE, places, rank), _target_side(layout)
-    return Job("pack", source, target, find_channel_axis(channel_axis, rank, letters, [format]), has_options, strict)
+    source, target = plain_source(array, places, layout.shape), _target_of(layout)
+    return Recipe("pack", source, target, find_channel_axis(channel_axis, rank, letters, [format]), has_options, strict)
 
 
-def _source_layout(buffer: Array | None, source: object, shape: Any, dla: Any, strict: bool) -> AnyLayout:
+def source_layout(buffer: Array | None, source: object, shape: Any, dla: Any, strict: bool) -> AnyLayout:
     if isinstance(source, LAYOUTS):
         if shape is not None and checked_shape(shape) != source.shape:
             raise LayoutError(f"shape is {shape}, which contradicts {source!r}. Leave shape out.")
@@ -141,12 +138,12 @@ def _result_geometry(shape: Shape, dtype: DType, out: Array | None) -> Geometry:
     return Geometry(out.shape, out.strides, out.dtype)
 
 
-def unpack_job(
-    buffer: Array | None, out: Array | None, source: object, shape: object, axes: object, region: object,
+def unpack_recipe(
+    buffer: Array | None, out: Array | None, source: object, shape: object, axes: object, window: Window | None,
     dtype: object, channel_axis: object, dla: object, strict: bool, has_options: bool, planes: Planes = None,
-) -> Job:  # fmt: skip
-    layout = _source_layout(buffer, source, shape, dla, strict)
-    packed = _source_side(layout, region, planes)
+) -> Recipe:  # fmt: skip
+    layout = source_layout(buffer, source, shape, dla, strict)
+    packed = _source_of(layout, window, planes)
     format = _format_of(layout)
     rank, letters = len(packed.shape), None
     places = list(range(rank))  # the logical axis of each of the result's
@@ -161,24 +158,29 @@ def unpack_job(
     wanted = resolve_dtype(dtype if dtype is not None else "float32" if has_options else layout.dtype)
     result = _result_geometry(tuple(packed.shape[axis] for axis in places), wanted, out)
 
-    target = plain_side(result, Memory.TARGET, places[len(places) - len(result.shape) :], rank)
-    return Job("unpack", packed, target, find_channel_axis(channel_axis, rank, letters, [format]), has_options, strict)
+    target = plain_target(result, places[len(places) - len(result.shape) :])
+    return Recipe(
+        "unpack", packed, target, find_channel_axis(channel_axis, rank, letters, [format]), has_options, strict
+    )
 
 
-def repack_job(
-    source: object, to: object, region: object, dtype: object, channel_axis: object, dla: object, strict: bool,
+def repack_recipe(
+    source: object, to: object, window: Window | None, dtype: object, channel_axis: object, dla: object, strict: bool,
     has_options: bool, planes: Planes = None,
-) -> Job:  # fmt: skip
+) -> Recipe:  # fmt: skip
     if not isinstance(source, LAYOUTS):
         raise LayoutError(
             f"repack needs a Layout as its source, but got {source!r}. Pass Layout(format, shape, dtype)."
         )
-    packed = _source_side(source, region, planes)
+    packed = _source_of(source, window, planes)
     layout = _target_layout(to, packed.shape, source.dtype, dtype, dla, strict, has_options)
     if layout.shape != packed.shape:
         raise LayoutError(
-            f"The source has shape {packed.shape}{'' if region is None else ' in the region'}, but the destination has "
+            f"The source has shape {packed.shape}{'' if window is None else ' in the region'}, but the destination has "
             f"{layout.shape}. Give both one logical shape, or pick a part with region=."
         )
     axis = find_channel_axis(channel_axis, len(packed.shape), None, [_format_of(source), _format_of(layout)])
-    return Job("repack", packed, _target_side(layout), axis, has_options, strict)
+    target = _target_of(layout)
+    if not has_options and shares_components(source, layout) and (window is None or window[1][C] == 1):
+        packed, target = without_mixes(packed, target)
+    return Recipe("repack", packed, target, axis, has_options, strict)

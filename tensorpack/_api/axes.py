@@ -1,11 +1,14 @@
 """The options that speak of axes: `axes`, `region` and `channel_axis`."""
 
 from collections.abc import Iterable
+from typing import Any, NoReturn
 
 from .._catalog.notation import VENDOR_ORDER, Format
 from .._catalog.rows import LINEAR, row_of
 from .._checks import Shape, whole_number
 from .._errors import LayoutError
+from .._native.region import locate
+from .sides import Window
 
 
 def checked_axes(axes: object) -> str | None:
@@ -39,31 +42,29 @@ def _overrun(part: slice, axis: int, shape: Shape) -> LayoutError:
     )
 
 
-def checked_region(region: object, shape: Shape) -> tuple[range, ...]:
-    """The indices to read along each axis."""
-    parts = [] if region is None else list(region) if isinstance(region, tuple | list) else [region]
-    dots = [position for position, part in enumerate(parts) if part is Ellipsis]
-    at = dots[0] if dots else len(parts)
-    given = len(parts) - bool(dots)
-    if given > len(shape):
-        raise LayoutError(f"region has {given} slices, but the shape {shape} has {len(shape)} axes.")
-    is_open = not dots and given < len(shape)
-    parts[at : at + 1] = [slice(None)] * (len(shape) - given)
+def checked_region(region: object, shape: Shape) -> tuple[Window, Shape]:
+    """The window, and its origin."""
+    return locate(region, shape) or _refuse_region(region, shape)
 
-    ranges: list[range] = []
-    for part, size in zip(parts, shape, strict=True):
+
+def _refuse_region(region: object, shape: Shape) -> NoReturn:
+    parts: list[Any] = list(region) if isinstance(region, tuple | list) else [region]
+    dots = [position for position, part in enumerate(parts) if part is Ellipsis]
+    if dots:
+        del parts[dots[0]]
+    if len(parts) > len(shape):
+        raise LayoutError(f"region has {len(parts)} slices, but the shape {shape} has {len(shape)} axes.")
+    for part in parts:
         if not isinstance(part, slice):
             index = whole_number(part)
             fix = "Write it with np.s_" if index is None else f"For one item, write {index}:{index + 1 or ''}"
             raise LayoutError(f"region holds {part!r}, but it takes one slice per axis, as in np.s_[:, :3]. {fix}.")
         try:
-            indices = range(size)[part]
+            part.indices(0)
         except (TypeError, ValueError) as error:
             raise LayoutError(f"region holds {part!r}: {error}.") from None
-        if is_open and any(end is not None and not -size - 1 <= end <= size for end in (part.start, part.stop)):
-            raise _overrun(part, len(ranges), shape)
-        ranges.append(indices if len(indices) > 1 else range(indices.start, indices.start + len(indices)))
-    return tuple(ranges)
+    axis = next(axis for axis, part in enumerate(parts) if locate([*[slice(None)] * axis, part], shape) is None)
+    raise _overrun(parts[axis], axis, shape)
 
 
 def find_channel_axis(channel_axis: object, rank: int, letters: str | None, formats: Iterable[Format]) -> int | None:

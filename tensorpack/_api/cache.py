@@ -1,4 +1,4 @@
-"""The bounded cache of prepared calls."""
+"""The bounded caches of what has been validated."""
 
 from collections.abc import Hashable
 from typing import Any, TypeVar
@@ -7,12 +7,13 @@ from .._native.fingerprint import forget_keys
 
 Value = TypeVar("Value")
 
-MOST_JOBS = 256
+MOST_ENTRIES = 256
 
-jobs: dict[Hashable, Any] = {}
+recipes: dict[Hashable, Any] = {}  # by a verb's arguments, less its operands
+tables: dict[Hashable, Any] = {}  # by the values of the options, whatever the shape
 
 
-def remember(cache: dict[Hashable, Value], key: Hashable | None, value: Value, most: int) -> Value:
+def remember(cache: dict[Hashable, Value], key: Hashable | None, value: Value, most: int = MOST_ENTRIES) -> Value:
     """Adds an entry, dropping the oldest if need be. It takes no lock, which a fork could leave held."""
     if key is not None:
         if len(cache) >= most:
@@ -23,5 +24,6 @@ def remember(cache: dict[Hashable, Value], key: Hashable | None, value: Value, m
 
 
 def clear() -> None:
-    jobs.clear()
+    recipes.clear()
+    tables.clear()
     forget_keys()

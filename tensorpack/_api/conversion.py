@@ -92,6 +92,14 @@ def plain_numbers(value: object) -> Array:
     return np.asarray(value) if isinstance(value, int | float | list | tuple | range | str) else as_array(value)
 
 
+def as_plain(value: object) -> object:
+    """As an array if it can be one. If not, checking it will say why."""
+    try:
+        return None if value is None else plain_numbers(value)
+    except ValueError:
+        return value
+
+
 def _numbers(name: str, value: object, conversion: Conversion) -> Array:
     try:
         numbers = plain_numbers(value)
@@ -140,7 +148,7 @@ def _checked_values(option: str, value: object, conversion: Conversion) -> Float
             f"a whole number from {least} to {most} for {dtype}" if most else f"0: only integers have one, not {dtype}"
         )
         require([number % 1 == 0 and least <= number <= most for number in exact], rule)
-        floats = floats + np.float32(0)  # a whole number has no negative zero
+        floats += 0  # a whole number has no negative zero
     return floats
 
 

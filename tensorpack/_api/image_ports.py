@@ -8,7 +8,7 @@ from .._catalog.image_layout import ImageLayout, planes_of
 from .._checks import without_ones
 from .._errors import BufferSizeError, LayoutError
 from .._interop.arrays import Array, as_array
-from .._native.call import Port
+from .._native.run.call import Port
 from .ports import is_raw, swapped_error
 from .sides import Geometry
 from .size_hints import size_error

@@ -1,84 +1,101 @@
-"""An image as one end of a call: its format's row, turned into the planner's views."""
+"""An image as one end of a pipeline: its format's row, turned into planes, mixes and repeats."""
 
+import functools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from .._catalog.image_layout import ImageLayout
 from .._image_formats import FILLERS, STANDARDS, ImageFormat
-from .._native.call import Port
-from .._planning.colour import C, H, Mix, N, W, mixes, shared_axis, sliced, stacked
-from .._planning.images import Decoder, Encoder, Part, Plane
-from .._planning.program import Loop, Memory
-from .._planning.simplify import Gap
-from .._planning.views import View, strided_view, with_end
+from .._native.description import C, Encoding, Gap, H, Mix, N, Part, Plane, Repeat, Source, Target, W
+from .._native.run.call import Port
 from .image_ports import ImagePort
 from .ports import PlainPort
-from .sides import Geometry, Side
-
-_PLANE_MEMORIES = (Memory.SOURCE, Memory.SECOND_SOURCE, Memory.THIRD_SOURCE)
+from .sides import Geometry, Window
 
 
-def _stored_planes(layout: ImageLayout, memory: Memory) -> list[View]:
-    """Each plane of one buffer, as images of rows of bytes."""
+class _Rows(NamedTuple):
+    """One plane of a format, as images of rows of bytes."""
+
+    buffer: int
+    offset: int
+    image_stride: int
+    row_stride: int
+    byte_stride: int
+
+
+def mixes(
+    matrix: Sequence[Sequence[int]], input_bias: Sequence[int] = (0, 0, 0), output_bias: Sequence[int] = (0, 0, 0)
+) -> tuple[Mix, ...]:
+    """The channels of clamp(((matrix . (x - input_bias) + 128) >> 8) + output_bias, 0, 255)."""
+    return tuple(
+        Mix(tuple(row), 128 + 256 * bias - sum(weight * taken for weight, taken in zip(row, input_bias, strict=True)))
+        for row, bias in zip(matrix, output_bias, strict=True)
+    )
+
+
+@functools.cache
+def _to_rgb(standard: str) -> tuple[Mix, ...]:
+    return mixes(STANDARDS[standard].to_rgb, input_bias=STANDARDS[standard].bias)
+
+
+@functools.cache
+def _to_yuv(standard: str) -> tuple[Mix, ...]:
+    return mixes(STANDARDS[standard].to_yuv, output_bias=STANDARDS[standard].bias)
+
+
+def _stored_rows(layout: ImageLayout) -> list[_Rows]:
     image_bytes = layout.nbytes // layout.shape[N]
-    return [
-        strided_view(memory, (image_bytes, 0, plane.row_bytes, 1), 1, plane.offset)._replace(end=layout.nbytes)
-        for plane in layout._planes()
-    ]
+    return [_Rows(0, plane.offset, image_bytes, plane.row_bytes, 1) for plane in layout._planes()]
 
 
-def _separate_planes(planes: Sequence[Geometry]) -> list[View]:
-    return [
-        with_end(strided_view(memory, (0, 0, *plane.strides), 1), (1, 1, *plane.shape))
-        for plane, memory in zip(planes, _PLANE_MEMORIES, strict=False)
-    ]
-
-
-def _samples(plane: View, first: int, spacing: int, cell: tuple[int, int]) -> View:
+def _samples(layout: ImageLayout, rows: _Rows, first: int, spacing: int, cell: tuple[int, int]) -> Plane:
     """Every `spacing`-th byte of each row from the `first`, each of which serves a cell of pixels."""
-    row, byte = plane.axes[H].stride(), plane.axes[W].stride()
-    axes = plane.axes[N], plane.axes[C], shared_axis(row, cell[0]), shared_axis(spacing * byte, cell[1])
-    return plane._replace(offset=plane.offset + first * byte, axes=axes)
+    levels = [(N, 1, layout.shape[N], rows.image_stride)]
+    for axis, sharers, stride in (H, cell[0], rows.row_stride), (W, cell[1], spacing * rows.byte_stride):
+        levels.append((axis, sharers, layout.shape[axis] // sharers, stride))
+        if sharers > 1:
+            levels.append((axis, 1, sharers, 0))
+    return Plane(levels, rows.offset + first * rows.byte_stride, rows.buffer)
 
 
-def _component(format: ImageFormat, planes: Sequence[View], letter: str) -> View:
-    letters, plane = next(pair for pair in zip(format._planes, planes, strict=True) if letter in pair[0])
-    return _samples(plane, letters.index(letter), len(letters) // letters.count(letter), format._cell(letter))
+def _component(layout: ImageLayout, format: ImageFormat, planes: Sequence[_Rows], letter: str) -> Plane:
+    letters, rows = next(pair for pair in zip(format._planes, planes, strict=True) if letter in pair[0])
+    return _samples(layout, rows, letters.index(letter), len(letters) // letters.count(letter), format._cell(letter))
 
 
 def read_image(
     layout: ImageLayout,
-    region: Sequence[range],
+    window: Window | None,
     planes: Sequence[Geometry] | None,
-    channels: Sequence[Mix] = (),
+    channels: tuple[Mix, ...] = (),
     spelling: ImageFormat | None = None,
-) -> Side:
+) -> Source:
     """The image's components, or the `channels` mixed from them. `spelling` overrides the order of its bytes."""
-    format = spelling or layout.format
-    views = _separate_planes(planes) if planes else _stored_planes(layout, Memory.SOURCE)
-    components = [_component(format, views, letter) for letter in format._components]
-    for axis in (N, H, W):
-        components = [sliced(view, axis, region[axis].start, region[axis].step) for view in components]
-    ports: list[Port] = [PlainPort(shape, dtype, strides) for shape, strides, dtype in planes or ()]
-    first, *others = ports or [ImagePort(layout, "buffer")]
-    side = Side(tuple(map(len, region)), layout.dtype, components[0], first, further_ports=tuple(others))
-    if channels:
-        return side._replace(decoder=Decoder(tuple(components), tuple(channels[index] for index in region[C])))
-    pixels = stacked(components)
-    assert pixels, "RGB formats keep their components evenly spaced"
-    return side._replace(view=sliced(pixels, C, region[C].start, region[C].step))
+    format, (shape, steps) = spelling or layout.format, window or (layout.shape, None)
+    ports: tuple[Port, ...] = (ImagePort(layout, "buffer"),)
+    rows = _stored_rows(layout)
+    if planes:
+        ports = tuple(PlainPort(plane.shape, plane.dtype, plane.strides) for plane in planes)
+        rows = [_Rows(buffer, 0, 0, *plane.strides) for buffer, plane in enumerate(planes)]
+    components = [_component(layout, format, rows, letter) for letter in format._components]
+    if not channels:  # RGB formats keep their components evenly spaced
+        first = components[0]
+        spacing = components[1].offset - first.offset if components[1:] else 1
+        components = [first._replace(levels=[*first.levels, (C, 1, len(components), spacing)])]
+    return Source(shape, steps, layout.dtype, ports, tuple(components), channels)
 
 
-def image_source(layout: ImageLayout, region: Sequence[range], planes: Sequence[Geometry] | None) -> Side:
-    if layout.format._components != "YUV":
-        return read_image(layout, region, planes)
-    standard = STANDARDS[layout._standard]
-    side = read_image(layout, region, planes, mixes(standard.to_rgb, input_bias=standard.bias))
-    return side._replace(standard=layout._standard if region[C] == range(3) else None)
+def _is_yuv(layout: object) -> bool:
+    return isinstance(layout, ImageLayout) and layout.format._components == "YUV"
 
 
-def _parts(format: ImageFormat, letters: str) -> tuple[Part | bytes, ...]:
+def image_source(layout: ImageLayout, window: Window | None, planes: Sequence[Geometry] | None) -> Source:
+    return read_image(layout, window, planes, _to_rgb(layout._standard) if _is_yuv(layout) else ())
+
+
+def _parts(format: ImageFormat, letters: str) -> tuple[Part | int, ...]:
     return tuple(
-        bytes([FILLERS[letter]])
+        FILLERS[letter]
         if letter in FILLERS
         else Part(format._components.index(letter), letters[:position].count(letter))
         for position, letter in enumerate(letters)
@@ -87,30 +104,33 @@ def _parts(format: ImageFormat, letters: str) -> tuple[Part | bytes, ...]:
 
 def _padding(layout: ImageLayout) -> tuple[Gap, ...]:
     batch, _, height, width = layout.shape
-    images = Loop(batch, layout.nbytes // batch)
+    images = batch, layout.nbytes // batch
     gaps = []
     for letters, offset, stored_rows, row_bytes in layout._planes():
         down, across = layout.format._cell(letters)
         rows, used = height // down, width // across * len(letters)
-        gaps.append(Gap(offset + used, row_bytes - used, (images, Loop(rows, row_bytes))))
+        gaps.append(Gap(offset + used, row_bytes - used, (images, (rows, row_bytes))))
         gaps.append(Gap(offset + rows * row_bytes, (stored_rows - rows) * row_bytes, (images,)))
     return tuple(gap for gap in gaps if gap.size)
 
 
-def image_target(layout: ImageLayout) -> Side:
-    format, standard = layout.format, STANDARDS[layout._standard]
-    planes = []
-    for letters, view in zip(format._planes, _stored_planes(layout, Memory.TARGET), strict=True):
-        cell = format._cell(letters)
-        planes.append(Plane(_samples(view, 0, len(letters), cell), cell, _parts(format, letters)))
-    is_yuv = format._components == "YUV"
-    to_yuv = mixes(standard.to_yuv, output_bias=standard.bias) if is_yuv else ()
-    return Side(
-        layout.shape,
-        layout.dtype,
-        planes[0].view,
-        ImagePort(layout, "out"),
-        layout.nbytes,
-        encoder=Encoder(tuple(planes), to_yuv, format._chroma, _padding(layout)),
-        standard=layout._standard if is_yuv else None,
-    )
+def image_target(layout: ImageLayout) -> Target:
+    format, planes, repeats = layout.format, [], []
+    for letters, rows in zip(format._planes, _stored_rows(layout), strict=True):
+        planes.append(_samples(layout, rows, 0, len(letters), format._cell(letters)))
+        repeats.append(Repeat(format._cell(letters), _parts(format, letters)))
+    to_yuv = _to_yuv(layout._standard) if _is_yuv(layout) else ()
+    encoding = Encoding(tuple(repeats), to_yuv, format._chroma, _padding(layout))
+    return Target(layout.dtype, ImagePort(layout, "out"), tuple(planes), layout.nbytes, encoding)
+
+
+def shares_components(source: object, target: object) -> bool:
+    """Whether both are YUV by one standard, so that no colour need be converted."""
+    if not (isinstance(source, ImageLayout) and isinstance(target, ImageLayout)):
+        return False
+    return _is_yuv(source) and _is_yuv(target) and source._standard == target._standard
+
+
+def without_mixes(source: Source, target: Target) -> tuple[Source, Target]:
+    assert target.encoding
+    return source._replace(mixes=()), target._replace(encoding=target.encoding._replace(mixes=()))

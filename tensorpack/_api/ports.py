@@ -10,7 +10,7 @@ from .._checks import Shape, without_ones
 from .._dtypes import DType
 from .._errors import LayoutError
 from .._interop.arrays import Array, as_array, is_formatted_array
-from .._native.call import Port
+from .._native.run.call import Port
 from .size_hints import size_error as size_error
 
 

@@ -10,8 +10,10 @@ from .._catalog.image_layout import ImageLayout
 from .._catalog.layout import Layout
 from .._interop.arrays import as_array
 from .._native.fingerprint import fingerprint
-from .arguments import LAYOUTS, pack_job, repack_job, unpack_job
-from .cache import MOST_JOBS, jobs, remember
+from .._native.region import locate
+from .arguments import LAYOUTS, pack_recipe, repack_recipe, source_layout, unpack_recipe
+from .axes import checked_region
+from .cache import recipes, remember
 from .image_ports import checked_planes
 from .sides import Geometry
 
@@ -55,9 +57,9 @@ def pack(
     converts = not (mean is None and std is None and scale is None and zero_point is None)
     arguments = to, axes, dtype, channel_axis, dla, strict, converts
     key = fingerprint(x, "pack", arguments, None if dla is None else _chip_of(to))
-    job = jobs.get(key) or remember(jobs, key, pack_job(Geometry(x.shape, x.strides, x.dtype), *arguments), MOST_JOBS)
-    call = job.only_call or job.call((None, None, mean, std, scale, zero_point))
-    return call.run(x, out, threads)
+    recipe = recipes.get(key) or remember(recipes, key, pack_recipe(Geometry(x.shape, x.strides, x.dtype), *arguments))
+    call, table = recipe.fixed or recipe.bind((None, None, mean, std, scale, zero_point))
+    return call.run(x, out, threads, table, None)
 
 
 def unpack(
@@ -85,19 +87,25 @@ def unpack(
         >>> unpack(bytes(heads.nbytes), heads, region=np.s_[:, 4::85], scale=0.11).shape
         (1, 3, 80, 80)
     """
-    typed = stored = planes = None
+    typed = stored = planes = window = origin = None
     if isinstance(buffer, tuple) and isinstance(source, ImageLayout):
         buffer, planes = checked_planes(buffer, source)
     elif not isinstance(source, LAYOUTS):
         buffer = typed = buffer if type(buffer) is ndarray else as_array(buffer)
         stored = typed.dtype, typed.ndim == 1
+    if region is not None:
+        located = locate(region, source.shape if isinstance(source, LAYOUTS) else shape)
+        if located is None:
+            layout = source_layout(typed, source, shape, dla, strict)
+            shape, located = layout.shape, checked_region(region, layout.shape)
+        window, origin = located
     plain = out if out is None or type(out) is ndarray else as_array(out, for_writing=True)
     converts = not (scale is None and zero_point is None)
-    arguments = source, shape, axes, region, dtype, channel_axis, dla, strict, converts, planes
+    arguments = source, shape, axes, window, dtype, channel_axis, dla, strict, converts, planes
     key = fingerprint(plain, "unpack", arguments, stored, None if dla is None else _chip_of(source))
-    job = jobs.get(key) or remember(jobs, key, unpack_job(typed, plain, *arguments), MOST_JOBS)
-    call = job.only_call or job.call((zero_point, scale))
-    result = call.run(buffer, plain, threads)
+    recipe = recipes.get(key) or remember(recipes, key, unpack_recipe(typed, plain, *arguments))
+    call, table = recipe.fixed or recipe.bind((zero_point, scale))
+    result = call.run(buffer, plain, threads, table, origin)
     return result if out is None else out
 
 
@@ -130,11 +138,13 @@ def repack(
     """
     converts = not (mean is None and std is None and scale is None and zero_point is None)
     converts = converts or not (source_scale is None and source_zero_point is None)
-    planes = None
+    planes = window = origin = None
     if isinstance(buffer, tuple) and isinstance(source, ImageLayout):
         buffer, planes = checked_planes(buffer, source)
-    arguments = source, to, region, dtype, channel_axis, dla, strict, converts, planes
+    if region is not None and isinstance(source, LAYOUTS):
+        window, origin = checked_region(region, source.shape)
+    arguments = source, to, window, dtype, channel_axis, dla, strict, converts, planes
     key = fingerprint(None, "repack", arguments, None if dla is None else _chip_of(to))
-    job = jobs.get(key) or remember(jobs, key, repack_job(*arguments), MOST_JOBS)
-    call = job.only_call or job.call((source_zero_point, source_scale, mean, std, scale, zero_point))
-    return call.run(buffer, out, threads)
+    recipe = recipes.get(key) or remember(recipes, key, repack_recipe(*arguments))
+    call, table = recipe.fixed or recipe.bind((source_zero_point, source_scale, mean, std, scale, zero_point))
+    return call.run(buffer, out, threads, table, origin)

@@ -21,7 +21,7 @@ _ALIGNMENTS = (
 )
 
 
-class Plane(NamedTuple):
+class StoredPlane(NamedTuple):
     """Where one plane lies in one stored image."""
 
     letters: str
@@ -30,11 +30,11 @@ class Plane(NamedTuple):
     row_bytes: int
 
 
-def planes_of(format: ImageFormat, height: int, width: int) -> list[Plane]:
+def planes_of(format: ImageFormat, height: int, width: int) -> list[StoredPlane]:
     planes, offset = [], 0
     for letters in format._planes:
         rows, columns = format._cell(letters)
-        planes.append(Plane(letters, offset, height // rows, width // columns * len(letters)))
+        planes.append(StoredPlane(letters, offset, height // rows, width // columns * len(letters)))
         offset += planes[-1].rows * planes[-1].row_bytes
     return planes
 
@@ -154,7 +154,7 @@ class ImageLayout:
 
     _storage_dtype = dtype
 
-    def _planes(self) -> list[Plane]:
+    def _planes(self) -> list[StoredPlane]:
         return planes_of(self._format, *self._stored)
 
     def _describe(self) -> str:

@@ -15,7 +15,7 @@ from .._checks import Shape, either, fits_with_leading_ones
 from .._dtypes import CONVERTIBLE, DType, integer_limits, is_four_bit, name_of, native
 from .._errors import BufferSizeError, LayoutError
 from .._interop.arrays import Array, as_array
-from .._native.pool import DefaultFloatMode
+from .._native.run.pool import DefaultFloatMode
 from .identify import USUAL_DTYPES, built_in_layouts
 from .padding import dirty_padding, raw_bytes, slabs
 

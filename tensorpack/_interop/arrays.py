@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from .._errors import LayoutError
-from .._native.memory import aligned_empty as aligned_empty
+from .._native.run.memory import aligned_empty as aligned_empty
 from .dlpack import from_dlpack, off_the_host
 
 Array: TypeAlias = npt.NDArray[Any]

@@ -17,7 +17,7 @@ from libcpp.string cimport string
 cnp.import_array()
 
 cdef enum:
-    MAX_BYTES = 64 << 10  # a bounded cache needs bounded keys
+    MAX_BYTES = 64 << 20  # lists that hold each other many times over would never end
     MAX_DEPTH = 4
     MAX_TYPES = 256
     RECENT = 64

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._api.cache import MOST_JOBS, jobs, remember
+from .._api.cache import recipes, remember
 from .._api.image_ports import ImagePort, checked_planes
-from .._api.image_sides import read_image
-from .._api.pipeline import table_view
-from .._api.sides import Geometry, packed_side
+from .._api.image_sides import mixes, read_image
+from .._api.sides import Geometry, packed_target
 from .._catalog.image_layout import ImageLayout
 from .._catalog.layout import Layout
 from .._checks import Shape, checked_shape, either
@@ -18,15 +17,11 @@ from .._dtypes import DType, resolve_dtype
 from .._errors import BufferSizeError, LayoutError
 from .._image_formats import ImageFormat
 from .._interop.arrays import as_array
-from .._native.call import Call
-from .._native.executor import Executable
+from .._native.description import Border, C, Mix, Pipeline, Stage
 from .._native.fingerprint import fingerprint
-from .._native.pool import DefaultFloatMode
-from .._native.table import build_table
-from .._planning.colour import C, Mix, mixes
-from .._planning.images import Border, plan_image
-from .._planning.program import Memory
-from .._planning.stages import Stage
+from .._native.run.call import Call
+from .._native.run.pool import DefaultFloatMode
+from .._native.run.table import ELEMENTS_PER_TRIAL, build_table
 from ._config import AippConfig
 
 _DTYPES = ("float16", "int8", "uint8")
@@ -110,7 +105,7 @@ def _arithmetic(config: AippConfig, dtype: DType, shape: Shape) -> tuple[list[St
         kernel, rows = "convert", [None, None, mean, None, np.ones_like(mean), None]
     else:
         kernel, rows = "half_steps", [mean, least, reciprocal, None, None, None]
-    table = build_table(rows, shape[C], "uint8", dtype.name, math.prod(shape))
+    table = build_table(rows, shape[C], "uint8", dtype.name, math.prod(shape) // shape[C] >= ELEMENTS_PER_TRIAL)
     return [Stage(kernel, dtype.itemsize, ("uint8", dtype.name))], table
 
 
@@ -155,30 +150,29 @@ class _Preprocessor:
         height, width = _model_size(size, to)
         self._config, self._to, self._dtype = config, to, dtype
         self._spans = _span(config, "h", top + bottom, height), _span(config, "w", left + right, width)
+        self._origin = 0, 0, *(span.crop.start for span in self._spans)
         self._frame = self._frames(1)
         self._frame_shape = self._frame.storage_shape[1:]
         self._batch = to.shape[0] if isinstance(to, Layout) and len(to.shape) == 4 else 1
-        self._calls: dict[Any, Call] = {}
+        self._calls: dict[Any, tuple[Call, bytes]] = {}
 
     def _frames(self, batch: int) -> ImageLayout:
         return ImageLayout(self._config.input_format, *(span.frame for span in self._spans), batch=batch)
 
-    def _plan(self, batch: int, planes: tuple[Geometry, ...] | None) -> Call:
+    def _bind(self, batch: int, planes: tuple[Geometry, ...] | None) -> tuple[Call, bytes]:
         config, frames = self._config, self._frames(batch)
         is_grey = config._gives_grey and isinstance(self._to, Layout) and self._to.shape[C : C + 1] == (1,)
-        region = range(batch), range(1 if is_grey else frames.shape[C]), *(span.crop for span in self._spans)
-        source = read_image(frames, region, planes, _channels(config, frames.format), _swapped(config, frames.format))
+        window = (batch, 1 if is_grey else frames.shape[C], *(len(span.crop) for span in self._spans)), (1, 1, 1, 1)
+        source = read_image(frames, window, planes, _channels(config, frames.format), _swapped(config, frames.format))
         top, bottom, left, right = config._padding
         _, channels, height, width = source.shape
         layout = _target(self._to, (batch, channels, top + height + bottom, left + width + right), self._dtype)
-        target = packed_side(layout, Memory.TARGET)
         with DefaultFloatMode():
             stages, table = _arithmetic(config, layout.dtype, source.shape)
             border = Border(top, bottom, left, right, _padding_value(config, layout.dtype))
-        pixels = source.decoder or source.view
-        program = plan_image(source.shape, target.view, pixels, stages, table_view(4, C), layout.nbytes, border)
-        ports = source.ports if planes else [_FramePort(frames, "buffer")]
-        return Call(Executable(program), ports, target.port, table)
+        if not planes:
+            source = source._replace(ports=(_FramePort(frames, "buffer"),))
+        return Call(Pipeline(source, stages, packed_target(layout), C, border)), table
 
     def run(self, buffer: Any, out: Any, threads: int | None) -> Any:
         batch, planes = self._batch, None
@@ -187,8 +181,8 @@ class _Preprocessor:
         elif not isinstance(buffer, list) and (buffer := as_array(buffer)).shape[1:] == self._frame_shape:
             batch = len(buffer)
         key = batch, planes
-        call = self._calls.get(key) or remember(self._calls, key, self._plan(batch, planes), 32)
-        return call.run(buffer, out, threads)
+        call, table = self._calls.get(key) or remember(self._calls, key, self._bind(batch, planes), 32)
+        return call.run(buffer, out, threads, table, self._origin)
 
 
 def preprocess(
@@ -214,5 +208,5 @@ def preprocess(
         raise LayoutError(f"config is a {type(config).__name__}. Pass one AippConfig, as in read_aipp(path)[0].")
     arguments = fingerprint(None, "preprocess", to, dtype, size)
     key = arguments and (arguments, config)
-    preprocessor = jobs.get(key) or remember(jobs, key, _Preprocessor(config, to, dtype, size), MOST_JOBS)
+    preprocessor = recipes.get(key) or remember(recipes, key, _Preprocessor(config, to, dtype, size))
     return preprocessor.run(buffer, out, threads)

@@ -13,7 +13,7 @@ import numpy as np
 from .._api import pack
 from .._catalog.layout import Layout
 from .._interop.arrays import Array, aligned_empty
-from .._native.dispatch import isa
+from .._native.kernels.registry import isa
 from ._report import report, table
 
 SUMMARY = "Pack real-sized tensors, check the bytes against plain NumPy, and time both beside memcpy."

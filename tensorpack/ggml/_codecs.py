@@ -8,7 +8,7 @@ import numpy as np
 from .._dtypes import name_of, resolve_dtype
 from .._errors import LayoutError
 from .._interop.arrays import Array, aligned_empty
-from .._native.pool import DefaultFloatMode
+from .._native.run.pool import DefaultFloatMode
 from ._buffers import as_blocks, as_rows, checked_out
 from ._native.codecs import convert
 from ._types import BY_DTYPE, BlockType, current_type, has_encoder, row_bytes

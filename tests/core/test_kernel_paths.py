@@ -10,31 +10,28 @@ from support.checks import assert_same, check
 from support.guards import Guarded
 from support.layouts import vendor_pack
 from support.samples import random_bits
-from tensorpack._api import pipeline
-from tensorpack._planning import planner, routes, traffic
-from tensorpack._planning.program import ONCE, Memory, Operand, Step
+from tensorpack._native.plan.planner import DETOURS
 
 ONE_OF_EACH_SIZE = ("int8", "float16", "float32", "int64")
 LINE = 64
 
 
 @pytest.fixture
-def streaming(tier, monkeypatch):
-    """Makes small tensors take the path of huge ones. `tier` drops the plans from before and after."""
-    monkeypatch.setattr(traffic, "STREAMING_FROM", 0)
+def streaming(tier, policy):
+    """Makes small tensors take the path of huge ones."""
+    policy(huge_from=0)
 
 
 @pytest.fixture
-def streaming_through_scratch(streaming, monkeypatch):
+def streaming_through_scratch(streaming, policy):
     """As a tier does that has no kernel of its own for the shape."""
-    monkeypatch.setattr(pipeline, "is_offered", lambda step: False)
+    policy(detour=DETOURS["bulk if huge"])
 
 
 @pytest.fixture
-def streaming_directly(streaming, monkeypatch):
+def streaming_directly(streaming, policy):
     """As the last step of a conversion does, whatever its shape."""
-    monkeypatch.setattr(traffic, "streams_well", lambda step: True)
-    monkeypatch.setattr(planner, "is_slow", lambda steps: False)
+    policy(detour=DETOURS["never"])
 
 
 def check_at_every_alignment(plan, source, expected, kernel="transpose_(streaming|lines)"):
@@ -58,23 +55,6 @@ def test_only_huge_tensors_are_streamed():
 
     assert re.search(r" transpose(_fetching)? \[", explained(7))
     assert re.search("transpose_(streaming|lines)", explained(8))
-
-
-@pytest.mark.parametrize(
-    ("kernel", "mib", "offers", "expected"),
-    [
-        ("interleave", 0.9, ["interleave_fetching"], "interleave"),
-        ("interleave", 1, ["interleave_fetching"], "interleave_fetching"),
-        ("interleave", 1, [], "interleave"),
-        ("interleave", 16, ["interleave_fetching"], "interleave_fetching"),
-        ("interleave", 16, ["interleave_fetching", "interleave_streaming"], "interleave_streaming"),
-        ("transpose", 16, ["transpose_fetching"], "transpose_streaming"),
-    ],
-)
-def test_a_step_takes_the_form_that_suits_the_size_if_the_tier_has_it(kernel, mib, offers, expected):
-    step = Step(kernel, (Operand(Memory.TARGET, 0), Operand(Memory.SOURCE, 0)), (ONCE,) * 3, 1)
-    (sweep,) = traffic.Traffic(int(mib * 2**20), lambda step: step.kernel in offers).streamed([planner.single([step])])
-    assert sweep.variants[0][0].kernel == expected
 
 
 @pytest.mark.usefixtures("streaming_directly")
@@ -224,9 +204,8 @@ def test_few_planes_are_streamed_without_a_copy_of_the_source(dtype, channels, r
 @pytest.mark.parametrize(
     ("name", "dtype", "channels"), [("HWC", "int8", 300), ("HWC8", "float16", 67), ("HWC", "float32", 35)]
 )
-def test_streaming_out_of_scratch(name, dtype, channels, rng, monkeypatch):
-    monkeypatch.setattr(planner, "BULK_TILE_BYTES", 64 << 10)
-    monkeypatch.setattr(routes, "_MOST_STRIP_BYTES", 0)
+def test_streaming_out_of_scratch(name, dtype, channels, rng, policy):
+    policy(bulk_tile_bytes=64 << 10, most_strip_bytes=0)
     x = random_bits(rng, (channels, 23, 35), dtype)
     packed, layout = vendor_pack(x, name), tp.Layout(name, x.shape, dtype, strict=False)
     check_at_every_alignment(tp.plan(x, layout), x, packed, "copy_streaming")

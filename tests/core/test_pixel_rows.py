@@ -7,21 +7,14 @@ import tensorpack as tp
 from support.checks import check
 from support.layouts import vendor_pack
 from support.samples import random_bits
-from tensorpack._planning import routes
+from tensorpack._native.plan.planner import DETOURS
 
 SIDES = [(5, 5), (7, 7), (3, 11), (14, 14), (1, 6), (6, 5)]  # rows of under a lane are left to `regroup`
 
 
 @pytest.fixture
-def by_pixel_rows(tier, monkeypatch):
-    """Leaves them no rival but the direct route, which is made to look slow."""
-    monkeypatch.setattr(routes, "_candidates", lambda stages, space: [routes.DIRECT])
-    monkeypatch.setattr(routes, "cycles", lambda step: 1 if uses_scratch(step) else 1e6)
-    monkeypatch.setattr("tensorpack._planning.planner.is_slow", lambda steps: True)
-
-
-def uses_scratch(step):
-    return any(operand.memory is routes.Memory.SCRATCH for operand in step.operands)
+def by_pixel_rows(tier, policy):
+    policy(detour=DETOURS["by pixel rows"])
 
 
 def test_small_planes_of_three_channels_are_shuffled_in_scratch(tier):

@@ -23,7 +23,7 @@ PRELUDE = """
         import os, signal, threading, time
         import numpy as np
         import tensorpack as tp
-        from tensorpack._native.pool import started_workers
+        from tensorpack._native.run.pool import started_workers
 
         x = np.random.default_rng(0).integers(-128, 128, (4, 64, 200, 200), np.int8)
         expected = x.reshape(4, 2, 32, 200, 200).transpose(0, 1, 3, 4, 2).tobytes()

@@ -9,7 +9,6 @@ import math
 import pickle
 from dataclasses import dataclass, field, replace
 from typing import Any
-from unittest import mock
 
 import ggml_cases
 import image_oracle
@@ -33,8 +32,8 @@ from support.samples import (
 )
 from tensorpack import ggml
 from tensorpack._api import cache
-from tensorpack._native import dispatch
-from tensorpack._planning import traffic
+from tensorpack._native.kernels import registry
+from tensorpack._native.plan.planner import swap_policy
 
 INTEGERS = [*map(np.dtype, ("i1", "i1", "i1", "u1", "u1", "i2", "u2", "i4", "i8", "u8")), INT4]
 FLOATS = [*map(np.dtype, ("f2", "f2", "f4", "f4", "f4", "f8")), BF16, FP8, FP4]
@@ -252,7 +251,7 @@ def quantizing(rng):
     x = rng.standard_normal((rows, blocks * ggml.traits(name).blck_size)) * 10 ** rng.uniform(-3, 2)
     x = x.astype(choose(rng, ("f4", "f4", "f2", "f8", BF16)))
     x[x == 0] = 0  # gguf and ggml disagree on -0
-    with tier("portable"):
+    with planning_for("portable", registry.tuning(), {}):
         floats, options = x.astype(np.float32), {"strict": False}  # the smallest values underflow some types' scales
         is_searched = name in ggml_cases.SEARCHED
         expected = ggml.quantize(floats, name, **options) if is_searched else ggml_cases.expected_bytes(floats, name)
@@ -365,14 +364,17 @@ def check_damaged(rng, call):
 
 
 @contextlib.contextmanager
-def tier(name):
-    before = tp.isa()
-    dispatch.select_tier(name)
+def planning_for(tier, tuning, policy):
+    before = tp.isa(), registry.tuning(), swap_policy(**policy)
+    registry.select_tier(tier)
+    registry.select_tuning(tuning)
     cache.clear()
     try:
         yield
     finally:
-        dispatch.select_tier(before)
+        registry.select_tier(before[0])
+        registry.select_tuning(before[1])
+        swap_policy(**before[2])
         cache.clear()
 
 
@@ -384,9 +386,9 @@ def native_calls(random):
     with np.errstate(all="ignore"):
         call = choose(rng, KINDS)(rng)
     # Or only large targets would reach the kernels for them.
-    sizes = {limit: 0 if sometimes(rng) else getattr(traffic, limit) for limit in ("FETCHING_FROM", "STREAMING_FROM")}
-    name = choose(rng, dispatch.supported_tiers()) if sometimes(rng) else tp.isa()
-    with tier(name), mock.patch.multiple(traffic, **sizes):
+    sizes = {limit: 0 for limit in ("large_from", "huge_from") if sometimes(rng)}
+    name = choose(rng, registry.supported_tiers()) if sometimes(rng) else tp.isa()
+    with planning_for(name, choose(rng, registry.tunings()), sizes):
         check_sound(rng, call)
         if sometimes(rng):
             check_damaged(rng, call)

@@ -24,7 +24,7 @@ from support.checks import assert_same, check
 from support.processes import run_python
 from tensorpack import ggml
 from tensorpack._dtypes import resolve_dtype
-from tensorpack._native import dispatch
+from tensorpack._native.kernels import registry
 
 # libggml's RMS error on `known_sample()`, so that the searches are held to it where libggml is absent.
 GGML_ERRORS = {
@@ -90,7 +90,7 @@ def test_a_block_does_not_depend_on_its_neighbours(name, tier, rng):
 def test_searches_give_the_portable_bytes(name, tier, rng):
     x = awkward_values(rng)
     data = ggml.quantize(x, name)
-    dispatch.select_tier("portable")
+    registry.select_tier("portable")
     assert_same(data, ggml.quantize(x, name))
 
 

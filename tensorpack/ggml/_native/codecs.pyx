@@ -8,8 +8,8 @@ from libc.stdint cimport uint8_t, uintptr_t
 from libc.string cimport memcpy
 from libcpp.atomic cimport atomic
 
-from tensorpack._native cimport pool
-from tensorpack._native.dispatch cimport isa
+from tensorpack._native.run cimport pool
+from tensorpack._native.kernels.registry cimport isa
 from tensorpack.ggml._native cimport fp4, grid_types, low_bit, q8_k
 from tensorpack.ggml._native.scalar cimport first_extreme, isinf, read_half
 from tensorpack.ggml._native.source cimport Source, fetch, source_of
@@ -38,7 +38,7 @@ cdef struct Limits:
     int half_count
     int[MAX_HALVES] halves
 
-cdef struct Job:
+cdef struct Recoding:
     const TpGgmlKernels* kernels
     Source source
     Type source_type, target_type
@@ -110,47 +110,47 @@ cdef inline bint holds_floats(const Type* type, const uint8_t* address) noexcept
     return type.is_float32 and <uintptr_t>address % sizeof(float) == 0
 
 
-cdef Py_ssize_t find_overflow(const Job* job, const float* values, Py_ssize_t count) noexcept nogil:
+cdef Py_ssize_t find_overflow(const Recoding* work, const float* values, Py_ssize_t count) noexcept nogil:
     """Encodes the whole blocks on trial. Finds the greatest value of the first with an infinite half, else `count`."""
     cdef uint8_t[STRIP_BYTES] trial
-    cdef Py_ssize_t block, size = job.target_type.block_values
+    cdef Py_ssize_t block, size = work.target_type.block_values
     cdef int i
-    job.target_type.codec.encode(values, trial, count // size)
+    work.target_type.codec.encode(values, trial, count // size)
     for block in range(count // size):
-        for i in range(job.limits.half_count):
-            if isinf(read_half(&trial[block * job.target_type.block_bytes + job.limits.halves[i]])):
+        for i in range(work.limits.half_count):
+            if isinf(read_half(&trial[block * work.target_type.block_bytes + work.limits.halves[i]])):
                 return block * size + first_extreme(values + block * size, size)
     return count
 
 
-cdef Py_ssize_t find_unfit(const Job* job, const float* values, Py_ssize_t count) noexcept nogil:
+cdef Py_ssize_t find_unfit(const Recoding* work, const float* values, Py_ssize_t count) noexcept nogil:
     """The first value that the target type cannot take, or `count`."""
     cdef Py_ssize_t in_range = 0
-    if not job.limits.apply or job.kernels.all_within(values, count, job.limits.surely_fits):
+    if not work.limits.apply or work.kernels.all_within(values, count, work.limits.surely_fits):
         return count
-    while in_range < count and job.limits.least <= values[in_range] <= job.limits.greatest:
+    while in_range < count and work.limits.least <= values[in_range] <= work.limits.greatest:
         in_range += 1
-    return find_overflow(job, values, in_range) if job.limits.half_count else in_range
+    return find_overflow(work, values, in_range) if work.limits.half_count else in_range
 
 
-cdef void report_unfit(const Job* job, Py_ssize_t index) noexcept nogil:
-    cdef Py_ssize_t known = job.first_unfit.load()
-    while index < known and not job.first_unfit.compare_exchange_weak(known, index):
+cdef void report_unfit(const Recoding* work, Py_ssize_t index) noexcept nogil:
+    cdef Py_ssize_t known = work.first_unfit.load()
+    while index < known and not work.first_unfit.compare_exchange_weak(known, index):
         pass
 
 
-cdef void convert_strip(const Job* job, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+cdef void convert_strip(const Recoding* work, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
     cdef uint8_t[STRIP_BYTES] gathered
     cdef float[STRIP] staged
-    cdef const Type* source_type = &job.source_type
-    cdef const Type* target_type = &job.target_type
+    cdef const Type* source_type = &work.source_type
+    cdef const Type* target_type = &work.target_type
     cdef const uint8_t* source = fetch(
-        &job.source, bytes_for(source_type, first), bytes_for(source_type, count), gathered
+        &work.source, bytes_for(source_type, first), bytes_for(source_type, count), gathered
     )
-    cdef uint8_t* target = job.target + bytes_for(target_type, first) if job.target else <uint8_t*>NULL
+    cdef uint8_t* target = work.target + bytes_for(target_type, first) if work.target else <uint8_t*>NULL
     cdef const float* values = staged
 
-    if target and job.same_type:
+    if target and work.same_type:
         memcpy(target, source, bytes_for(source_type, count))
         return
     if target and holds_floats(target_type, target):
@@ -160,20 +160,20 @@ cdef void convert_strip(const Job* job, Py_ssize_t first, Py_ssize_t count) noex
         values = <const float*>source
     else:
         source_type.codec.decode(source, staged, count // source_type.block_values)
-    cdef Py_ssize_t unfit = find_unfit(job, values, count)
+    cdef Py_ssize_t unfit = find_unfit(work, values, count)
     if unfit < count:
-        report_unfit(job, first + unfit)
+        report_unfit(work, first + unfit)
     elif target:
         target_type.codec.encode(values, target, count // target_type.block_values)
 
 
 cdef void convert_strips(void* context, Py_ssize_t first, Py_ssize_t last, int _worker) noexcept nogil:
-    cdef const Job* job = <const Job*>context
+    cdef const Recoding* work = <const Recoding*>context
     cdef Py_ssize_t strip
     for strip in range(first, last):
-        if strip * STRIP > job.first_unfit.load():
+        if strip * STRIP > work.first_unfit.load():
             return
-        convert_strip(job, strip * STRIP, min(STRIP, job.count - strip * STRIP))
+        convert_strip(work, strip * STRIP, min(STRIP, work.count - strip * STRIP))
 
 
 def convert(cnp.ndarray source not None, source_type, cnp.ndarray target, target_type, limits, int cost, threads):
@@ -182,25 +182,26 @@ def convert(cnp.ndarray source not None, source_type, cnp.ndarray target, target
     Returns the flat index of the first value outside `limits`, or None. `cost` is the pool's, for one value.
     """
     cdef atomic[Py_ssize_t] first_unfit
-    cdef Job job
-    job.kernels = kernels()
-    job.source = source_of(source)
-    job.source_type, job.target_type = describe(source_type), describe(target_type)
-    job.limits = describe_limits(limits)
-    job.same_type = source_type is target_type
-    job.target = <uint8_t*>NULL if target is None else <uint8_t*>cnp.PyArray_DATA(target)
-    job.count = cnp.PyArray_NBYTES(source) // job.source_type.block_bytes * job.source_type.block_values
-    job.first_unfit = &first_unfit
-    first_unfit.store(job.count)
-    if not job.source_type.codec.decode or not job.target_type.codec.encode:
+    cdef Recoding work
+    work.kernels = kernels()
+    work.source = source_of(source)
+    work.source_type, work.target_type = describe(source_type), describe(target_type)
+    work.limits = describe_limits(limits)
+    work.same_type = source_type is target_type
+    work.target = <uint8_t*>NULL if target is None else <uint8_t*>cnp.PyArray_DATA(target)
+    work.count = cnp.PyArray_NBYTES(source) // work.source_type.block_bytes * work.source_type.block_values
+    work.first_unfit = &first_unfit
+    first_unfit.store(work.count)
+    if not work.source_type.codec.decode or not work.target_type.codec.encode:
         raise ValueError(f"There is no kernel from {source_type.type_name} to {target_type.type_name}.")
     if target is not None and not (
         cnp.PyArray_IS_C_CONTIGUOUS(target)
         and cnp.PyArray_ISWRITEABLE(target)
-        and cnp.PyArray_NBYTES(target) == bytes_for(&job.target_type, job.count)
+        and cnp.PyArray_NBYTES(target) == bytes_for(&work.target_type, work.count)
     ):
         raise ValueError("The target is not a writable run of the right number of bytes.")
 
-    cdef Py_ssize_t total_cost = job.count * cost
-    pool.run(convert_strips, &job, (job.count + STRIP - 1) // STRIP, total_cost, pool.thread_count(threads, total_cost))
-    return first_unfit.load() if first_unfit.load() < job.count else None
+    cdef Py_ssize_t total_cost = work.count * cost
+    cdef Py_ssize_t strips = (work.count + STRIP - 1) // STRIP
+    pool.run(convert_strips, &work, strips, total_cost, pool.thread_count(threads, total_cost))
+    return first_unfit.load() if first_unfit.load() < work.count else None

@@ -1,7 +1,7 @@
 // The ways in which blocks store numbers. Wide fields are little-endian, like the host.
 #pragma once
 
-#include "base.h"
+#include "vec/base.h"
 
 namespace {
 

@@ -4,7 +4,7 @@
 // change a result.
 #pragma once
 
-#include "base.h"
+#include "vec/base.h"
 
 namespace {
 

@@ -5,17 +5,19 @@
 // After the vector layer that it is to use.
 #include "kernels.h"
 
-extern const TpGgmlKernels tp_ggml_avx2, tp_ggml_avx512, tp_ggml_neon;
+namespace avx2 { extern const TpGgmlKernels ggml; }
+namespace avx512 { extern const TpGgmlKernels ggml; }
+namespace neon { extern const TpGgmlKernels ggml; }
 
 static const TpGgmlKernels* tp_ggml_kernels(const char* tier) {
 #ifdef TP_HAS_AVX2
-  if (!strcmp(tier, "avx2")) return &tp_ggml_avx2;
+  if (!strcmp(tier, "avx2")) return &avx2::ggml;
 #endif
 #ifdef TP_HAS_AVX512
-  if (!strcmp(tier, "avx512")) return &tp_ggml_avx512;
+  if (!strcmp(tier, "avx512")) return &avx512::ggml;
 #endif
 #ifdef TP_HAS_NEON
-  if (!strcmp(tier, "neon")) return &tp_ggml_neon;
+  if (!strcmp(tier, "neon")) return &neon::ggml;
 #endif
   return &kKernels;
 }

@@ -4,7 +4,7 @@
 // vec_avx2.h documents the names.
 #pragma once
 
-#include "base.h"
+#include "vec/base.h"
 
 namespace {
 

@@ -1,0 +1,108 @@
+"""`Pipeline`: what Python asks of the native side, once it has validated a call.
+
+    read -> convert -> write, with a border
+
+Tensors, images and AIPP differ only in how they fill it in. It holds nothing that may change from call to call: the
+buffers, the values of the options and the origin of a region are operands.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .._checks import Shape
+from .._dtypes import DType
+from .run.call import Port
+
+N, C, H, W = range(4)  # the axes of a pipeline that has colour or a border
+
+
+class Plane(NamedTuple):
+    """Where elements lie in a buffer. Each level is as a `Layout` has it; an axis with none has one element."""
+
+    levels: Sequence[tuple[int, int, int, int]]
+    offset: int = 0
+    buffer: int = 0  # which of the source's
+
+
+class Mix(NamedTuple):
+    """One channel, as clamp((constant + the weighted sum of three components) >> 8, 0, 255)."""
+
+    weights: tuple[int, ...]
+    constant: int
+
+
+class Source(NamedTuple):
+    shape: Shape  # logical, of the part that is read
+    steps: Shape | None  # of that part's indices, if it is a region
+    dtype: DType
+    ports: tuple[Port, ...]  # one for each buffer
+    planes: tuple[Plane, ...]  # one, or three colour components
+    mixes: tuple[Mix, ...] = ()  # every channel, from those. With none, they go to an image as they are
+    nibbles: bool = False  # levels count half bytes
+
+
+class Part(NamedTuple):
+    """One byte of an image: a component, from one of the columns of its cell."""
+
+    component: int
+    column: int = 0
+
+
+class Repeat(NamedTuple):
+    """The bytes that a plane has for each cell of (rows, columns) pixels. A number is written as it is."""
+
+    cell: tuple[int, int]
+    parts: tuple[Part | int, ...]
+
+
+class Gap(NamedTuple):
+    """`size` bytes to zero, at each turn of some loops of (times, stride)."""
+
+    offset: int
+    size: int
+    loops: tuple[tuple[int, int], ...]
+
+
+class Encoding(NamedTuple):
+    repeats: tuple[Repeat, ...]  # one for each plane
+    mixes: tuple[Mix, ...]  # the components, unless they are the channels themselves
+    chroma: tuple[int, int]  # the cell over which the second and third are averaged
+    gaps: tuple[Gap, ...]
+
+
+class Target(NamedTuple):
+    dtype: DType
+    port: Port
+    planes: tuple[Plane, ...]
+    packed_size: int | None = None  # in the levels' units. None for a plain array, whose gaps are not ours to zero
+    encoding: Encoding | None = None  # of an image
+    nibbles: bool = False
+
+
+class Stage(NamedTuple):
+    """A kernel that changes each element on its own."""
+
+    kernel: str
+    itemsize: int  # of its result
+    types: tuple[str, ...] = ()  # from and to
+    has_options: bool = True
+    reads_source: bool = False  # only this stage can address the source, so nothing may move it first
+    writes_target: bool = False
+
+
+class Border(NamedTuple):
+    """Pixels of one value that the target has around the source's."""
+
+    top: int
+    bottom: int
+    left: int
+    right: int
+    value: bytes
+
+
+class Pipeline(NamedTuple):
+    source: Source
+    stages: Sequence[Stage]
+    target: Target | None  # None if the last stage only looks
+    channel_axis: int | None = None  # along which the options' values change, if they do
+    border: Border | None = None

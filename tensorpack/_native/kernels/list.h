@@ -1,0 +1,28 @@
+// Every kernel: its id, its name, its limits and costs (in its family's limits.h), and its version in portable/.
+// kernel.pxd repeats the ids for Cython.
+#pragma once
+
+#define TP_KERNEL_LIST(X)                                                                     \
+  X(TP_COPY, "copy", CopyLimits, tp_move)                                                     \
+  X(TP_FILL, "fill", RunLimits, tp_move)                                                      \
+  X(TP_STRIDED, "strided", RunLimits, tp_move)                                                \
+  X(TP_TRANSPOSE, "transpose", TransposeLimits, tp_move)                                      \
+  X(TP_TRANSPOSE_RELAYED, "transpose_relayed", StageLimits, tp_move)                          \
+  X(TP_INTERLEAVE, "interleave", InterleaveLimits, tp_move)                                   \
+  X(TP_DEINTERLEAVE, "deinterleave", DeinterleaveLimits, tp_move)                             \
+  X(TP_REGROUP, "regroup", RegroupLimits, tp_move)                                            \
+  X(TP_CONVERT, "convert", ConvertLimits, tp_in_batches<tp_convert>)                          \
+  X(TP_CONVERT_PIXELS, "convert_pixels", ConvertPixelsLimits, tp_convert_pixels)              \
+  X(TP_CONVERT_PLANES, "convert_planes", ConvertPlanesLimits, tp_convert_pixels)              \
+  X(TP_CAST_PIXELS, "cast_pixels", CastPixelsLimits, tp_convert_pixels)                       \
+  X(TP_CAST_PLANES, "cast_planes", CastPlanesLimits, tp_convert_pixels)                       \
+  X(TP_QUANTIZE_PIXELS, "quantize_pixels", QuantizePixelsLimits, tp_convert_pixels)           \
+  X(TP_DEQUANTIZE_PLANES, "dequantize_planes", DequantizePlanesLimits, tp_convert_pixels)     \
+  X(TP_SCAN, "scan", StageLimits, tp_in_batches<tp_scan>)                                     \
+  X(TP_SWAP_BYTES, "swap_bytes", StageLimits, tp_in_batches<tp_swap_bytes>)                   \
+  X(TP_SPLIT_NIBBLES, "split_nibbles", StageLimits, tp_in_batches<tp_split_nibbles>)          \
+  X(TP_JOIN_NIBBLES, "join_nibbles", StageLimits, tp_in_batches<tp_join_nibbles>)             \
+  X(TP_MIX_PAIRS, "mix_pairs", StageLimits, tp_in_batches<tp_mix_pairs>)                      \
+  X(TP_MIX_PLANES, "mix_planes", StageLimits, tp_in_batches<tp_mix_planes>)                   \
+  X(TP_AVERAGE, "average", StageLimits, tp_in_batches<tp_average>)                            \
+  X(TP_HALF_STEPS, "half_steps", StageLimits, tp_in_batches<tp_half_steps>)

@@ -1,0 +1,1 @@
+"""The kernels in portable code, which take every box on any CPU."""

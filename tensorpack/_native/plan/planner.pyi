@@ -1,0 +1,16 @@
+from typing import TypeAlias
+
+from ..description import Pipeline
+
+# Kernel, tier, each loop's turns, bytes in an element, bytes of padding, stage, and the memories read and written.
+DescribedStep: TypeAlias = tuple[str, str, list[int], int, int, int, int, int]
+
+DETOURS: dict[str, int]
+
+def swap_policy(**changes: int) -> dict[str, int]: ...
+def plans_made() -> int: ...
+
+class Planner:
+    def __init__(self, description: Pipeline) -> None: ...
+    def prepare(self, origin: tuple[int, ...] | None) -> None: ...
+    def describe(self, origin: tuple[int, ...] | None) -> list[tuple[int, list[DescribedStep]]]: ...

@@ -1,4 +1,0 @@
-from tensorpack._native.kernel cimport tp_kernel
-
-
-cdef tp_kernel move_kernel() noexcept nogil

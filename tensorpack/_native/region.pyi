@@ -1,0 +1,3 @@
+from .._checks import Shape
+
+def locate(region: object, shape: object) -> tuple[tuple[Shape, Shape], Shape] | None: ...

@@ -1,0 +1,1 @@
+"""Runs a program: checks a call's buffers, and shares its tiles among threads."""
