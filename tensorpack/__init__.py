@@ -12,6 +12,7 @@ from ._catalog.image_layout import ImageLayout
 from ._catalog.layout import Layout
 from ._catalog.notation import Format, TensorFormat
 from ._errors import BufferSizeError, LayoutError, TensorpackError
+from ._exports import publish_all as _publish_all
 from ._native.kernels.registry import isa
 from ._plan import Plan, plan
 
@@ -31,7 +32,9 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _ON_FIRST_USE:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return globals().setdefault(name, getattr(_importlib.import_module(_ON_FIRST_USE[name], __name__), name))
+        globals()[name] = getattr(_importlib.import_module(_ON_FIRST_USE[name], __name__), name)
+        _publish_all(__name__)
+        return globals()[name]
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *_ON_FIRST_USE})
@@ -56,3 +59,4 @@ __all__ = [
     "repack",
     "unpack",
 ]
+_publish_all(__name__)

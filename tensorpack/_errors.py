@@ -4,16 +4,10 @@
 class TensorpackError(Exception):
     """The base of every error that tensorpack raises."""
 
-    __module__ = "tensorpack"
-
 
 class LayoutError(TensorpackError, ValueError):
     """A format, dtype, shape or option is wrong."""
 
-    __module__ = "tensorpack"
-
 
 class BufferSizeError(TensorpackError, ValueError):
     """A buffer is not the size that its layout needs."""
-
-    __module__ = "tensorpack"

@@ -56,7 +56,6 @@ class Plan:
 
     # Pickles hold the arguments of __init__, so those stay as they are. The first release's lack `version`.
     # A plain array is (shape, strides, dtype).
-    __module__ = "tensorpack"
     __slots__ = ("_arguments", "_call", "_origin", "_table", "_threads")
 
     def __init__(self, source: Any, to: object, options: dict[str, Any], version: int = 1) -> None:

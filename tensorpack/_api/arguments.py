@@ -2,10 +2,11 @@
 
 from typing import Any, TypeAlias
 
+from .._advice import option
 from .._catalog import rules
 from .._catalog.image_layout import ImageLayout
 from .._catalog.layout import Layout
-from .._catalog.notation import Format
+from .._catalog.notation import Format, channels_last
 from .._catalog.rows import resolve_format, row_of
 from .._checks import Shape, checked_shape, fits_with_leading_ones
 from .._dtypes import DType, check_storable, native, resolve_dtype
@@ -71,7 +72,7 @@ def _target_layout(
     format = resolve_format(to)
     if wanted is None and strict:
         rules.check_structure(row_of(format), shape, source)
-        rules.check_dtype(row_of(format), source, rules.checked_dla(dla), "array", 'Pass dtype="{}" to convert')
+        rules.check_dtype(row_of(format), source, rules.checked_dla(dla), "array", "Pass {option} to convert")
     return Layout(format, shape, source if wanted is None else wanted, dla=dla, strict=strict)
 
 
@@ -92,7 +93,7 @@ def pack_recipe(
     layout = _target_layout(to, shape, native(array.dtype), dtype, dla, strict, has_options)
     if not fits_with_leading_ones(shape, layout.shape):
         given = f"{array.shape}, or {shape} in logical order" if letters else array.shape
-        fix = 'If only the order differs, name the array\'s with axes=, such as "HWC"'
+        fix = f"If only the order differs, name the array's, as in {option(axes=channels_last(len(shape)))}"
         if letters and fits_with_leading_ones((*shape[:-2], *shape[:-3:-1]), layout.shape):
             fix = "Its height and width are swapped: a layout takes the height first"
         raise LayoutError(f"The array has shape {given}, but the layout has {layout.shape}. {fix}.")
@@ -120,7 +121,7 @@ def source_layout(buffer: Array | None, source: object, shape: Any, dla: Any, st
             f"Raw bytes carry no type. Pass Layout({format.name!r}, {shape}, dtype) in place of the format and shape."
         )
     if strict:
-        fix = 'If it holds the bytes of {0}, pass a Layout of that type and buffer.view("uint8")'
+        fix = 'If it holds the bytes of {dtype}, pass a Layout of that type and buffer.view("uint8")'
         rules.check_dtype(row_of(format), buffer.dtype, rules.checked_dla(dla), "buffer", fix)
     return Layout(format, shape, buffer.dtype, dla=dla, strict=strict)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
+from .._advice import option, phrase
 from .._checks import Shape, either
 from .._dtypes import CONVERTIBLE, DType, integer_limits, is_quantized, name_of
 from .._errors import LayoutError
@@ -32,9 +33,9 @@ class Conversion(NamedTuple):
     shape: Shape
     channel_axis: int | None
 
-    def word(self, option: str) -> str:
+    def word(self, field: str) -> str:
         """The option as the caller wrote it."""
-        return option.removeprefix("source_") if self.verb == "unpack" else option
+        return field.removeprefix("source_") if self.verb == "unpack" else field
 
 
 def check_types(conversion: Conversion, has_options: bool) -> None:
@@ -56,14 +57,14 @@ def check_types(conversion: Conversion, has_options: bool) -> None:
 
 
 def _needs_scale(cause: str, source: DType, target: DType) -> LayoutError:
-    rounding = "or scale=1 to just round"
+    rounding = f"or {option(scale=1)} to just round"
     if source.itemsize > 4 or (source.itemsize == 4 and integer_limits(source)):
         rounding = (
             f"which computes in float32, with fewer digits than {source}. To just round, do it in NumPy first: "
             f'np.rint(x).astype("{target}")'
         )
     return LayoutError(
-        f"An {target} result {cause} needs scale, the size of one integer step. Pass scale=, {rounding}."
+        f"An {target} result {cause} needs scale, the size of one integer step. Pass {option('scale')}, {rounding}."
     )
 
 
@@ -72,9 +73,9 @@ def _check_presence(conversion: Conversion, given: Mapping[str, object]) -> None
     for prefix, dtype in (("source_", source), ("", target)):
         scale, zero_point = conversion.word(f"{prefix}scale"), conversion.word(f"{prefix}zero_point")
         if f"{prefix}zero_point" in given and f"{prefix}scale" not in given:
-            raise LayoutError(f"{zero_point} needs its scale. Pass {scale}= too.")
+            raise LayoutError(f"{zero_point} needs its scale. Pass {option(scale)} too.")
         if f"{prefix}scale" in given and not is_quantized(dtype):
-            fix = "Leave it out" if prefix else "To multiply by 1/255, pass std=255 instead"
+            fix = "Leave it out" if prefix else f"To multiply by 1/255, pass {option(std=255)} instead"
             raise LayoutError(
                 f"{scale} is the quantization step of packed integer, FP8 or FP4 data, but that side is {dtype}. {fix}."
             )
@@ -84,7 +85,7 @@ def _check_presence(conversion: Conversion, given: Mapping[str, object]) -> None
     if verb == "repack" and holds_steps and "scale" in given and "source_scale" not in given:
         raise LayoutError(
             f"Requantizing {source} needs the scale that it was quantized with. "
-            "Pass source_scale=, or source_scale=1 if it holds plain numbers."
+            f"Pass {option('source_scale')}, or {option(source_scale=1)} if it holds plain numbers."
         )
 
 
@@ -114,18 +115,19 @@ def _numbers(name: str, value: object, conversion: Conversion) -> Array:
     if numbers.ndim and conversion.channel_axis is None:
         raise LayoutError(
             f"{name} has a value per channel, but it is not clear which axis of {conversion.shape} those run along. "
-            "Pass channel_axis=; weights are usually scaled along axis 0."
+            f"Pass {option('channel_axis')}; weights are usually scaled along axis 0."
         )
     if numbers.ndim and len(numbers) != (channels := conversion.shape[conversion.channel_axis or 0]):
         raise LayoutError(
             f"{name} has {len(numbers)} values, but there are {channels} channels: axis {conversion.channel_axis} of "
-            f"{conversion.shape}, counted after any region. Pass one value or {channels}, or set axes or channel_axis."
+            f"{conversion.shape}, counted after any region. Pass one value or {channels}, or set "
+            f"{phrase('axes or channel_axis', '--channel-axis', pack='--axes or --channel-axis')}."
         )
     return numbers
 
 
-def _checked_values(option: str, value: object, conversion: Conversion) -> Floats:
-    name = conversion.word(option)
+def _checked_values(field: str, value: object, conversion: Conversion) -> Floats:
+    name = conversion.word(field)
     numbers = _numbers(name, value, conversion)
     with np.errstate(all="ignore"):
         floats = numbers.astype(np.float32)
@@ -136,12 +138,12 @@ def _checked_values(option: str, value: object, conversion: Conversion) -> Float
             raise LayoutError(f"{name}{f'[{at}]' if numbers.ndim else ''} is {numbers.flat[at]}, but must be {rule}.")
 
     require(np.isfinite(floats), "finite as a float32")
-    if option == "std":
+    if field == "std":
         require(floats != 0, "other than zero as a float32, since it divides")
-    elif option.endswith("scale"):
+    elif field.endswith("scale"):
         require(floats > 0, "positive as a float32")
-    elif option.endswith("zero_point"):
-        dtype = conversion.source if option.startswith("source") else conversion.target
+    elif field.endswith("zero_point"):
+        dtype = conversion.source if field.startswith("source") else conversion.target
         least, most = integer_limits(dtype) or (0, 0)
         exact = numbers.ravel().tolist()
         rule = (
@@ -153,7 +155,7 @@ def _checked_values(option: str, value: object, conversion: Conversion) -> Float
 
 
 def checked_options(conversion: Conversion, options: Options) -> list[Floats | None]:
-    given = {option: value for option, value in options._asdict().items() if value is not None}
+    given = {field: value for field, value in options._asdict().items() if value is not None}
     _check_presence(conversion, given)
     return [_checked_values(name, given[name], conversion) if name in given else None for name in options._fields]
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._advice import option, phrase
 from .._catalog.notation import Format
 from .._catalog.rows import LINEAR
 from .._checks import Shape
@@ -25,8 +26,9 @@ def check_not_channels_last(shape: Shape, dtype: DType, format: Format) -> None:
         letters = ("NDHWC" if "D" in format._axes else "NHWC")[-len(shape) :]
         raise LayoutError(
             f"The uint8 array of shape {shape} looks like a picture with its channels last, but {format.name} would "
-            f'take its last {len(format._axes)} axes as {", ".join(format._axes)}. Pass axes="{letters}". '
-            "If the array is in that order already, pass a Layout in place of the format."
+            f"take its last {len(format._axes)} axes as {', '.join(format._axes)}. Pass {option(axes=letters)}. "
+            "If the array is in that order already, pass "
+            + phrase("a Layout in place of the format.", "that shape as --shape.")
         )
 
 
@@ -38,7 +40,7 @@ def check_pixel_options(conversion: Conversion, values: Sequence[Floats | None])
     if stds and max(map(abs, stds)) < 1:
         raise LayoutError(
             "Every std is below 1, as for pixels from 0 to 1, but uint8 pixels run from 0 to 255. "
-            "Multiply mean and std by 255, or pass strict=False if they are meant as they stand."
+            f"Multiply mean and std by 255, or pass {option(strict=False)} if they are meant as they stand."
         )
     if limits := integer_limits(conversion.target):
         least, most = limits[0] - 0.5, limits[1] + 0.5
@@ -55,10 +57,11 @@ def check_pixel_options(conversion: Conversion, values: Sequence[Floats | None])
             low, high = high, low
         kept = max(math.floor(min(high, 255)) - math.ceil(max(low, 0)) + 1, 0)
         if kept < _FEWEST_UNSATURATED:
-            fix = "If scale is for pixels from 0 to 1, pass std=255 too"
+            fix = f"If scale is for pixels from 0 to 1, pass {option(std=255)} too"
             if means or stds:
                 fix = "If they are for pixels from 0 to 1, multiply mean and std (1 if left out) by 255"
             raise LayoutError(
                 f"With these options, {256 - kept} of the 256 values of uint8 saturate in {conversion.target}: they "
-                f"apply to pixels from 0 to 255. {fix}, or pass strict=False if they are meant as they stand."
+                f"apply to pixels from 0 to 255. {fix}, or pass {option(strict=False)} if they are meant as they "
+                "stand."
             )

@@ -11,7 +11,7 @@ from .._dtypes import DType
 from .._errors import LayoutError
 from .._interop.arrays import Array, as_array, is_formatted_array
 from .._native.run.call import Port
-from .size_hints import size_error as size_error
+from .size_hints import size_error
 
 
 def is_raw(dtype: DType) -> bool:

@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Iterator
 
+from .._advice import option, phrase
 from .._catalog.image_layout import ImageLayout, fitting_alignments
 from .._catalog.layout import Layout, axis_letters
 from .._catalog.rows import DLA_ROW_BYTES, row_of
@@ -21,12 +22,12 @@ def _padded_frames(layout: ImageLayout, size: int) -> Iterator[str]:
         padded = ImageLayout(layout.format, height, width, align_width=across, align_height=down)
         what = f"with {round_up(height, down)} rows at a pitch of {padded._planes()[0].row_bytes} bytes"
         what = "without padding" if across == down == 1 else what
-        yield f"the size {what} (align_width={across}, align_height={down})"
+        yield f"the size {what} ({option(align_width=across, align_height=down)})"
     first, *others = layout._planes()
     pitch, rest = divmod(size, height)
     if not (alignments or others or rest) and batch == 1 and pitch > first.row_bytes:
-        yield (
-            f"the size at a pitch of {pitch} bytes, which is no whole number of pixels (pass the rows as a tuple of "
+        yield f"the size at a pitch of {pitch} bytes, which is no whole number of pixels" + phrase(
+            " (pass the rows as a tuple of "
             f'one plane: (np.frombuffer(b, "uint8").reshape({height}, {pitch})[:, :{first.row_bytes}],))'
         )
 
@@ -36,11 +37,11 @@ def _image_readings(layout: ImageLayout, size: int) -> list[str]:
     readings = list(_padded_frames(layout, size))
     with contextlib.suppress(LayoutError):
         if ImageLayout(layout.format, width, height, **layout._options()).nbytes == size:
-            readings.insert(0, f"the size with height and width swapped (height={width}, width={height})")
+            readings.insert(0, f"the size with height and width swapped ({option(height=width, width=height)})")
     images, rest = divmod(size, layout.nbytes // batch)
     if images and not rest:
         # Padding seldom more than doubles a row.
-        readings.insert(0 if images > 2 * batch else len(readings), f"a batch of {images} (batch={images})")
+        readings.insert(0 if images > 2 * batch else len(readings), f"a batch of {images} ({option(batch=images)})")
     return readings
 
 
@@ -67,12 +68,12 @@ def _tensor_readings(layout: Layout, size: int) -> list[str]:
         return [f"the size without {'row ' if only_rows else ''}padding"]
     for chip in DLA_ROW_BYTES if not layout._pitch else ():
         if Layout(layout.format, layout.shape, layout.dtype, dla=chip, strict=False).nbytes == size:
-            return [f'the size with dla="{chip}"']
+            return [f"the size with {option(dla=chip)}"]
     readings = []
     if layout.nbytes and size > layout.nbytes and size % layout.nbytes == 0:
         readings.append(f"{size // layout.nbytes} times as much (check the batch size and the dtype)")
     if pitch := _row_pitch(layout, size):
-        readings.append(f'the size with rows that are {pitch} bytes apart (pitch={{"H": {pitch}}})')
+        readings.append(f"the size with rows that are {pitch} bytes apart ({option(pitch={'H': pitch})})")
     return readings
 
 
@@ -83,7 +84,7 @@ def size_error(layout: Layout | ImageLayout, size: int, role: str = "buffer") ->
         readings, suspects = _tensor_readings(layout, size), "the format, shape and dtype"
     hint = f": that is {', or '.join(readings)}." if readings else f". Check {suspects}."
     if size > layout.nbytes:
-        hint += (
+        hint += phrase(
             " If all the spare bytes are at the end, and none between rows or planes, use only its start: "
             f'np.frombuffer(b, "uint8", {layout.nbytes}).'
         )

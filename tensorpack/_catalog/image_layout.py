@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._advice import phrase
 from .._checks import MAX_BYTES, Shape, round_up, whole_number
 from .._dtypes import DType
 from .._errors import LayoutError
@@ -76,7 +77,7 @@ def _stored_size(format: ImageFormat, name: str, size: int, alignment: int, cell
     if size % cell:
         raise LayoutError(
             f"The {name} is {size}, but {rule}, so it must be even. If the frame is stored with a {name} of "
-            f"{size + 1}, pass that, and crop with region=; otherwise crop or pad the picture first."
+            f"{size + 1}, pass that{phrase(', and crop with region=')}; otherwise crop or pad the picture first."
         )
     if stored % cell:
         raise LayoutError(f"align_{name}={alignment} makes the stored {name} {stored}, but {rule}. Pass an even one.")
@@ -94,7 +95,6 @@ class ImageLayout:
         ((1, 3, 1080, 1920), 3133440)
     """
 
-    __module__ = "tensorpack"
     __slots__ = ("_alignment", "_format", "_hash", "_nbytes", "_shape", "_standard", "_stored")
 
     def __init__(

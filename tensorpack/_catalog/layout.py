@@ -92,7 +92,6 @@ class Layout:
         ((1, 3, 8, 8, 32), 6144)
     """
 
-    __module__ = "tensorpack"
     __slots__ = ("_dla", "_dtype", "_format", "_hash", "_levels", "_nbytes", "_pitch", "_shape", "_strict")
 
     def __init__(

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from .._advice import phrase
 from .._checks import MAX_BYTES, Shape, whole_number
 from .._dtypes import DType
 from .._errors import LayoutError
@@ -13,10 +14,13 @@ from .._errors import LayoutError
 VENDOR_ORDER = "NCDHW"
 
 
+def channels_last(rank: int) -> str:
+    """The usual letters for an array that has its channels last, for advice."""
+    return ("NDHWC" if rank > 4 else "NHWC")[-rank:]
+
+
 class TensorFormat(enum.IntEnum):
     """TensorRT's formats, with its names and values."""
-
-    __module__ = "tensorpack"
 
     LINEAR = 0
     CHW2 = 1
@@ -76,7 +80,7 @@ def _logical_order(order: str, axes: object) -> str:
         if others := letters - set(VENDOR_ORDER):
             raise LayoutError(
                 f"The order {order!r} has {', '.join(sorted(others))}, outside {VENDOR_ORDER}. "
-                "Pass axes= with every letter in the order of the logical shape."
+                + phrase("Pass axes= with every letter in the order of the logical shape.", "Use those letters.")
             )
         return "".join(letter for letter in VENDOR_ORDER if letter in letters)
     if not isinstance(axes, str) or sorted(axes) != sorted(letters):
@@ -110,7 +114,6 @@ class Format:
         Format("CHW4c", align={"C": 16})    # ncnn
     """
 
-    __module__ = "tensorpack"
     __slots__ = ("_align", "_axes", "_identity", "_multiple", "_order")
 
     def __init__(

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._advice import phrase
 from .._checks import Shape, either, nearest, whole_number
 from .._dtypes import DType
 from .._errors import LayoutError
@@ -150,7 +151,11 @@ def named_format(name: str, c0: int | None = 0) -> NamedFormat:
         )
     if found is None:
         close = [_GUESSES[word]] if word in _GUESSES else nearest(word, FORMATS, most=3, cutoff=0.5)
-        advice = f"Did you mean {either(close)}?" if close else f"Pass {either([*FORMATS, 'a Format'])}."
+        advice = (
+            f"Did you mean {either(close)}?"
+            if close
+            else f"Pass {either([*FORMATS, phrase('a Format', 'an order such as NCHW8c')])}."
+        )
         raise LayoutError(f"Unknown format {name!r}. {advice}")
     if c0 is None and "{c0}" in found._order:
         return FirstReleaseFormat(found._row)

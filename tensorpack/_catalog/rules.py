@@ -2,9 +2,11 @@
 
 import math
 
+from .._advice import option, phrase
 from .._checks import Shape, either
 from .._dtypes import DType, is_four_bit, name_of
 from .._errors import LayoutError
+from .notation import channels_last
 from .rows import DLA_ROW_BYTES, ROWS, Row
 
 _DLA_MOST_EXTENT = 8192
@@ -29,21 +31,23 @@ def check_structure(row: Row, shape: Shape, dtype: DType) -> None:
             f"but the shape {shape} has {len(shape)}. {fix}, or pick another format."
         )
     if row.channels and (channels := shape[row.axes.index("C") - rank]) not in row.channels:
+        fix = f"; for an array with its channels last, pass {option(axes=channels_last(len(shape)))}"
         raise LayoutError(
             f"{row.name} holds {either(map(str, row.channels))} channels, but the shape {shape} has C = {channels}. "
-            'Shapes are in the order (N, C, H, W); for an array with its channels last, pass axes="HWC" or "NHWC".'
+            f"Shapes are in the order (N, C, H, W){phrase(fix, pack=fix)}."
         )
     if is_four_bit(dtype) and row.order:
         raise LayoutError(f"{dtype} is stored two to a byte, in LINEAR only, but the format is {row.name}.")
 
 
-def check_dtype(row: Row, dtype: DType, dla: str | None, holder: str = "dtype", fix: str = 'Pass dtype="{}"') -> None:
+def check_dtype(row: Row, dtype: DType, dla: str | None, holder: str = "dtype", fix: str = "Pass {option}") -> None:
     on_dla = row.dla.dtypes if dla and row.dla else ()
     allowed = on_dla or row.dtypes
     if allowed and name_of(dtype) not in allowed:
+        advice = fix.format(dtype=allowed[0], option=option(dtype=allowed[0]))
         raise LayoutError(
             f"{row.name} stores {either(allowed)}{' on DLA' if on_dla else ''}, but the "
-            f"{holder} is {dtype}. {fix.format(allowed[0])}, or strict=False."
+            f"{holder} is {dtype}. {advice}, or {option(strict=False)}."
         )
 
 
@@ -52,16 +56,18 @@ def check_dla_limits(row: Row, shape: Shape, dla: str | None) -> None:
         return
     if row.dla is None:
         taken = either(other.name for other in ROWS if other.dla)
-        raise LayoutError(f"DLA takes {taken}, but the format is {row.name}. Leave dla out, or pass strict=False.")
+        raise LayoutError(
+            f"DLA takes {taken}, but the format is {row.name}. Leave dla out, or pass {option(strict=False)}."
+        )
     limits = (_DLA_MOST_EXTENT, _DLA_MOST_EXTENT, row.dla.most_channels)
     for letter, size, most in zip("WHC", reversed(shape), limits, strict=False):
         if not 1 <= size <= most:
             raise LayoutError(
                 f"On DLA, {row.name} needs {letter} from 1 to {most}, but the shape {shape} has {size}. "
-                "Change the shape, or pass strict=False."
+                f"Change the shape, or pass {option(strict=False)}."
             )
     if (batch := math.prod(shape[:-3])) > _DLA_MOST_BATCH:
         raise LayoutError(
             f"On DLA, the axes before C hold at most {_DLA_MOST_BATCH} items, but the shape {shape} has {batch}. "
-            "Split the batch, or pass strict=False."
+            f"Split the batch, or pass {option(strict=False)}."
         )

@@ -1,5 +1,6 @@
 """Huawei Ascend: tensor formats, AIPP and the inputs of a model. Needs neither the toolkit nor a chip."""
 
+from .._exports import publish_all as _publish_all
 from ._config import AippConfig
 from ._formats import FRACTAL_NZ, FRACTAL_Z, FRACTAL_Z_3D, NC1HWC0, NC1HWC0_C04, NDC1HWC0, format
 from ._input import Input
@@ -22,3 +23,4 @@ __all__ = [
     "preprocess",
     "read_aipp",
 ]
+_publish_all(__name__)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._advice import phrase
 from .._api.cache import recipes, remember
 from .._api.image_ports import ImagePort, checked_planes
 from .._api.image_sides import mixes, read_image
@@ -39,7 +40,8 @@ def _span(config: AippConfig, side: str, padding: int, model: int | None) -> _Sp
     def field(name: str, otherwise: int | None) -> int:
         value = getattr(config, f"{name}_{side}") or otherwise
         if value is None:
-            raise LayoutError(f"{name}_{side} is 0, which means the model's size. Pass size=(height, width).")
+            size = phrase("size=(height, width)", "--size WxH")
+            raise LayoutError(f"{name}_{side} is 0, which means the model's size. Pass {size}.")
         return int(value)
 
     extent = "height" if side == "h" else "width"
@@ -133,7 +135,8 @@ class _FramePort(ImagePort):
         batch_shape = ", ".join(map(str, self.layout.storage_shape[1:]))
         return BufferSizeError(
             f"{super()._size_error(size)} AIPP itself takes no alignment or batch: for padded frames, set "
-            f"src_image_size to the padded size and crop; pass a batch as an array of shape (N, {batch_shape})."
+            "src_image_size to the padded size and crop"
+            + phrase(f"; pass a batch as an array of shape (N, {batch_shape}).", ".")
         )
 
 
@@ -144,7 +147,7 @@ class _Preprocessor:
         if config.aipp_mode != "static":
             raise LayoutError(
                 "aipp_mode is dynamic, so the values come at run time and not from the file. "
-                'Pass them as AippConfig(aipp_mode="static", ...).'
+                + phrase('Pass them as AippConfig(aipp_mode="static", ...).', "Write them into a static aipp_op.")
             )
         top, bottom, left, right = config._padding
         height, width = _model_size(size, to)

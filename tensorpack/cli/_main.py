@@ -1,6 +1,7 @@
 """Parses the command line, runs one command, and turns every expected failure into a message and an exit status."""
 
 import argparse
+import functools
 import io
 import os
 import signal
@@ -9,9 +10,11 @@ import threading
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from .._advice import Command, addressed_to
 from .._errors import TensorpackError
 from . import _aipp, _compare, _demo, _formats, _identify, _info, _pack, _repack, _unpack
-from ._report import complain, in_flags
+from ._report import complain
+from ._spelling import as_flags
 
 _COMMANDS = {
     "demo": _demo,
@@ -81,19 +84,23 @@ def _with_negative_values_attached(words: Sequence[str]) -> list[str]:
 
 def _run(words: Sequence[str]) -> int:
     parser = _build_parser()
-    arguments = parser.parse_args(_with_negative_values_attached(words))
+    arguments = argparse.Namespace()
+    spell = functools.partial(as_flags, arguments)
+    with addressed_to(Command("", spell)):
+        parser.parse_args(_with_negative_values_attached(words), arguments)
     if arguments.command is None:
         parser.print_help()
         return 0
     try:
-        status: int = _COMMANDS[arguments.command].run(arguments)
+        with addressed_to(Command(arguments.command, spell)):
+            status: int = _COMMANDS[arguments.command].run(arguments)
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _KILLED + signal.SIGPIPE
     except TensorpackError as error:
-        complain(in_flags(str(error), arguments.command))
+        complain(str(error))
     except OSError as error:
         complain(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
     except MemoryError:

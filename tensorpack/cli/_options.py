@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any, TypeVar
 
-from .._api.ports import size_error
+from .._api.size_hints import size_error
 from .._catalog.image_layout import ImageLayout, planes_of
 from .._catalog.layout import Layout
 from .._catalog.notation import Format

@@ -27,6 +27,7 @@ class FormatWord(NamedTuple):
 
     format: Format | ImageFormat
     dtype: DType | None
+    name: str  # the format as it was typed
 
 
 def _for_argparse(read: Callable[[str], Value]) -> Callable[[str], Value]:
@@ -117,4 +118,4 @@ def _format(word: str) -> Format | ImageFormat:
 @_for_argparse
 def format(word: str) -> FormatWord:
     type_word, _, name = word.rpartition(":")
-    return FormatWord(_format(name), dtype(type_word) if type_word else None)
+    return FormatWord(_format(name), dtype(type_word) if type_word else None, name.strip())

@@ -1,5 +1,6 @@
 """ggml's types: their traits, block codecs and interleaved layouts, and its pool of tensors."""
 
+from .._exports import publish_all as _publish_all
 from ._codecs import dequantize, quantize
 from ._context import Context
 from ._interleave import deinterleave, interleave
@@ -17,3 +18,4 @@ __all__ = [
     "quantize",
     "traits",
 ]
+_publish_all(__name__)

@@ -37,8 +37,6 @@ class Context:
     ((4, 12, 24, 24), 400)
     """
 
-    __module__ = "tensorpack.ggml"
-
     def __init__(self, mem_size: int, mem_buffer: Any = None, no_alloc: bool = False) -> None:
         size = whole_number(mem_size, "mem_size")
         if mem_buffer is None:

@@ -35,8 +35,6 @@ class Tensor:
     `flags` and `extra` are the caller's to set. So are `name`, and `data` in a `no_alloc` context.
     """
 
-    __module__ = "tensorpack.ggml"
-
     def __init__(
         self, pool: Pool, kind: BlockType, ne: Dims, nb: Dims, name: str, base: "Tensor | None" = None, offset: int = 0
     ) -> None:

@@ -22,6 +22,9 @@ class TypeTraits(BlockType):
         """`quantize` for this type, where there is an encoder."""
         return functools.partial(quantize, type=self) if has_encoder(self) else None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return traits, (self.id,)
+
 
 _TRAITS = tuple(TypeTraits(**vars(kind)) for kind in TYPES)
 

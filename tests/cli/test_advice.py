@@ -183,3 +183,32 @@ def test_a_value_beyond_the_type_is_a_difference(dtype, stored, expected, count)
     stored.tofile("y")
     np.save("y.npy", expected)
     assert run(f"compare y y.npy -f {stored.dtype}:chw").status == bool(count)
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("pack x.npy -f int8:chw16", "-f float16:chw16"),
+        ("pack x.npy -f int8:chw16 --dtype int8", "-f float16:chw16 --dtype float16"),
+        ("pack x.npy -f chw16", "--dtype float16"),
+        (f"repack {DUMP} -f chw -t int8:chw16", "-t float16:chw16"),
+        (f"repack {DUMP} -f chw -t chw16 --to-dtype int8", "--to-dtype float16"),
+    ],
+)
+def test_advice_on_a_type_replaces_the_one_given(line, advice):
+    assert "float16 CHW16" in followed(f"{line} -o y", f"(?<=Pass ){advice}(?=,)")
+
+
+@pytest.mark.parametrize("size", ["--size 4x4", "--shape 1x3x4x4", "--shape 3x4x4"])
+def test_advice_on_a_batch_suits_how_the_size_was_given(size):
+    Path("frames").write_bytes(bytes(5 * 48))
+    followed(f"unpack frames -f bgr {size} -o y.npy", r"(?<=a batch of 5 \()[^)]+")
+    assert np.load("y.npy").shape == (5, 3, 4, 4)
+
+
+def test_a_file_name_that_reads_like_an_option_stays_as_it_is():
+    name = "run (scale=2, strict=False) or a Layout.npy"
+    np.save(name, X)
+    assert refuses(f"pack '{name}' -f chw16 -o y").startswith(f"tensorpack: {name}: ")
+    with pytest.raises(tp.LayoutError, match='dtype="float16" to convert, or strict=False'):
+        tp.pack(X, "chw16")
