@@ -1,7 +1,7 @@
 """`plan` and `Plan`: a call prepared once."""
 
 import operator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
@@ -10,13 +10,14 @@ from ._api.arguments import LAYOUTS, pack_recipe, repack_recipe
 from ._api.axes import checked_region
 from ._api.conversion import Options, plain_numbers
 from ._api.sides import Geometry
+from ._api.signatures import Out
 from ._catalog.image_layout import ImageLayout
 from ._catalog.layout import Layout
 from ._catalog.rows import resolve_format
 from ._checks import either
 from ._dtypes import DType, is_swapped, native, resolve_dtype
 from ._errors import LayoutError
-from ._interop.arrays import as_array
+from ._interop.arrays import Array, as_array
 from ._native.plan.explain import explain
 from ._native.run.pool import DefaultFloatMode, checked_threads
 
@@ -95,6 +96,10 @@ class Plan:
             kept["region"] = tuple(kept["region"])
         self._arguments = source, to if isinstance(to, LAYOUTS) else resolve_format(to), kept
 
+    @overload
+    def __call__(self, buffer: Any, out: None = None) -> Array: ...
+    @overload
+    def __call__(self, buffer: Any, out: Out) -> Out: ...
     def __call__(self, buffer: Any, out: Any = None) -> Any:
         """Runs the plan. Returns a new array, or `out`."""
         if isinstance(buffer, tuple) and isinstance(self._arguments[0], ImageLayout):

@@ -1,14 +1,15 @@
 """The three verbs. Each looks its arguments up in the cache, and validates them only when they are new."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from __future__ import annotations
 
-import numpy.typing as npt
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, overload
+
 from numpy import ndarray  # a small call would notice the lookup in `np`
 
 from .._catalog.image_layout import ImageLayout
 from .._catalog.layout import Layout
-from .._interop.arrays import as_array
+from .._interop.arrays import Array, as_array
 from .._native.fingerprint import fingerprint
 from .._native.region import locate
 from .arguments import LAYOUTS, pack_recipe, repack_recipe, source_layout, unpack_recipe
@@ -16,9 +17,10 @@ from .axes import checked_region
 from .cache import recipes, remember
 from .image_ports import checked_planes
 from .sides import Geometry
+from .signatures import Out, PackKeywords, RepackKeywords, UnpackKeywords, Values
 
-# A scalar, or one value per channel.
-Values: TypeAlias = float | Sequence[float] | npt.ArrayLike | None
+if TYPE_CHECKING:
+    from typing_extensions import Unpack  # type checkers bring it with them
 
 
 def _chip_of(layout: object) -> object:
@@ -26,6 +28,10 @@ def _chip_of(layout: object) -> object:
     return getattr(layout, "_dla", None)
 
 
+@overload
+def pack(x: Any, to: object, *, out: None = None, **options: Unpack[PackKeywords]) -> Array: ...
+@overload
+def pack(x: Any, to: object, *, out: Out, **options: Unpack[PackKeywords]) -> Out: ...
 def pack(
     x: Any,
     to: object,
@@ -62,6 +68,19 @@ def pack(
     return call.run(x, out, threads, table, None)
 
 
+@overload
+def unpack(
+    buffer: Any,
+    source: object,
+    shape: Iterable[int] | None = None,
+    *,
+    out: None = None,
+    **options: Unpack[UnpackKeywords],
+) -> Array: ...
+@overload
+def unpack(
+    buffer: Any, source: object, shape: Iterable[int] | None = None, *, out: Out, **options: Unpack[UnpackKeywords]
+) -> Out: ...
 def unpack(
     buffer: Any,
     source: object,
@@ -109,6 +128,14 @@ def unpack(
     return result if out is None else out
 
 
+@overload
+def repack(
+    buffer: Any, source: Layout | ImageLayout, to: object, *, out: None = None, **options: Unpack[RepackKeywords]
+) -> Array: ...
+@overload
+def repack(
+    buffer: Any, source: Layout | ImageLayout, to: object, *, out: Out, **options: Unpack[RepackKeywords]
+) -> Out: ...
 def repack(
     buffer: Any,
     source: Layout | ImageLayout,

@@ -1,0 +1,40 @@
+"""The verbs' keyword arguments for a type checker, so that each overload need not list them again."""
+
+from collections.abc import Sequence
+from typing import TypeAlias, TypedDict, TypeVar
+
+import numpy.typing as npt
+
+Out = TypeVar("Out")
+
+# A scalar, or one value per channel.
+Values: TypeAlias = float | Sequence[float] | npt.ArrayLike | None
+
+
+class _Keywords(TypedDict, total=False):
+    dtype: object
+    scale: Values
+    zero_point: Values
+    channel_axis: int | None
+    threads: int | None
+    dla: str | None
+    strict: bool
+
+
+class PackKeywords(_Keywords, total=False):
+    axes: str | None
+    mean: Values
+    std: Values
+
+
+class UnpackKeywords(_Keywords, total=False):
+    axes: str | None
+    region: object
+
+
+class RepackKeywords(_Keywords, total=False):
+    region: object
+    source_scale: Values
+    source_zero_point: Values
+    mean: Values
+    std: Values
