@@ -1,5 +1,6 @@
 """Every named format, one row each, and the lookup of a format by name or number."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
@@ -79,7 +80,8 @@ ROWS = (
     Row("FRACTAL_NZ", "KM16m{c0}k", "MK", channel_letter=None),
 )
 _ALIASES = {"CHW": "LINEAR", "HWC4": "DLA_HWC4"}
-# Other libraries' words for these orders. By spelling alone, they are nearest to blocked formats.
+_PLAIN_ORDERS = ("NCHW", "NHWC", "NCDHW", "NDHWC")
+# Other libraries' words for these orders, as in kNHWC. By spelling alone, they are nearest to blocked formats.
 _GUESSES = {"NCHW": "LINEAR", "NCDHW": "LINEAR", "ND": "LINEAR", "NHWC": "HWC", "NDHWC": "DHWC", "NZ": "FRACTAL_NZ"}
 
 
@@ -173,13 +175,28 @@ def is_first_release_layout(format: object, shape: object, dtype: object) -> boo
     return type(shape) is tuple and isinstance(dtype, np.dtype) and not dtype.isbuiltin
 
 
+def _spelt_format(spelling: str) -> Format:
+    """A name, a plain order in any case, or notation that ends in a block. Any other word is a misspelt name."""
+    word = spelling.strip()
+    if word.upper() in _PLAIN_ORDERS:
+        return Format(word.upper())
+    if typed := re.fullmatch(r"(\w+):(\w+)", word):
+        raise LayoutError(f'{word!r} is a type and a format. Pass "{typed[2]}", and "{typed[1]}" as the dtype.')
+    try:
+        return named_format(spelling)
+    except LayoutError:
+        if not re.fullmatch(r"[A-Z]\w*[0-9][a-z]", word):
+            raise
+    return Format(word)
+
+
 def resolve_format(spec: object) -> Format:
     if isinstance(spec, Format):
         return spec
     # Another library's enum may number its members differently, so the name wins over the value.
     name = getattr(spec, "name", spec)
     if isinstance(name, str):
-        return named_format(name)
+        return _spelt_format(name)
     number = whole_number(spec)
     if number is None or not 0 <= number < len(TensorFormat):
         raise LayoutError(

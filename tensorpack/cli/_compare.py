@@ -4,9 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 import numpy as np
 
-from .._compare.values import Closeness, compare_within
+from .._compare import compare
 from .._dtypes import native
-from .._errors import LayoutError
 from .._image_formats import ImageFormat
 from .._interop.arrays import Array
 from ..tensorrt._exports import SIX_DIGITS, read_exported_outputs
@@ -54,16 +53,14 @@ def run(arguments: Namespace) -> int:
     _options.check_flags_apply(arguments)
     is_json, format = suffix_of(arguments.expected) == ".json", arguments.format.format
     rtol = SIX_DIGITS * is_json if arguments.rtol is None else arguments.rtol
-    if not (rtol >= 0 and arguments.atol >= 0):
-        raise LayoutError(f"--rtol and --atol are {rtol} and {arguments.atol}, but must be 0 or more.")
     expected = _expected(arguments, is_json)
     with _batch.about(arguments.input):
         shape, dtype = _options.stored_shape_and_dtype(arguments, arguments.input)
         if dtype is None and not (is_json or isinstance(format, ImageFormat) or arguments.scale is not None):
             dtype = native(expected.dtype)
         layout = _options.build_layout(arguments, format, shape or expected.shape, dtype, exists=True)
-        closeness = Closeness(rtol, arguments.atol, arguments.scale, arguments.zero_point)
-        result = compare_within(_arrays.map_packed(arguments.input), layout, expected, closeness)
+        data = _arrays.map_packed(arguments.input)
+        result = compare(data, layout, expected, atol=arguments.atol, rtol=rtol, **_options.conversion(arguments))
 
     # What a device leaves in the padding of its outputs says nothing of the layout.
     is_equal = bool(result) or (result.count == 0 and (is_json or arguments.ignore_padding))
@@ -71,6 +68,7 @@ def run(arguments: Namespace) -> int:
         "equal": is_equal,
         "count": result.count,
         "first": result.first,
+        "max_error": result.max_error if result.max_error != np.inf else "inf",  # JSON has no infinity
         "dirty_padding": result.dirty_padding,
         "layout": layout_facts(layout),
         "actual_layout": result._actual_layout and layout_facts(result._actual_layout),

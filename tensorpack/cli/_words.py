@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 from .._catalog.notation import Format
-from .._catalog.rows import named_format
+from .._catalog.rows import resolve_format
 from .._checks import Shape, checked_shape
 from .._dtypes import DType
 from .._errors import LayoutError
@@ -103,16 +103,9 @@ def _format(word: str) -> Format | ImageFormat:
     name = word.strip()
     if name.upper() in IMAGE_FORMATS:
         return IMAGE_FORMATS[name.upper()]
-    if name.upper() in ("NCHW", "NHWC", "NCDHW", "NDHWC"):
-        return Format(name.upper())
     if _LIKE_AN_IMAGE.match(name):
         return resolve_image_format(name)  # its error lists them, with their byte orders
-    try:
-        return named_format(name)
-    except LayoutError:
-        if re.fullmatch(r"[A-Z]\w*[0-9][a-z]", name):
-            return Format(name)
-        raise
+    return resolve_format(name)
 
 
 @_for_argparse

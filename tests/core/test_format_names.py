@@ -123,3 +123,13 @@ def test_the_errors_share_a_base():
         assert issubclass(error, tp.TensorpackError)
         assert issubclass(error, ValueError)
         assert type(pickle.loads(pickle.dumps(error("why")))) is error
+
+
+def test_orders_are_spelt_as_on_the_command_line():
+    x = np.arange(2 * 16 * 3 * 5, dtype="int16").reshape(2, 16, 3, 5)
+    assert np.array_equal(tp.pack(x, "nhwc"), x.transpose(0, 2, 3, 1))
+    assert np.array_equal(tp.unpack(x, "NCHW", x.shape), x)
+    assert np.array_equal(tp.pack(x, "NCHW8c"), x.reshape(2, 2, 8, 3, 5).transpose(0, 1, 3, 4, 2))
+    assert tp.Layout("NCHW8c", x.shape, x.dtype).format == tp.Format("NCHW8c")
+    with pytest.raises(tp.LayoutError, match='Pass "chw32", and "int8" as the dtype'):
+        tp.pack(x, "int8:chw32")

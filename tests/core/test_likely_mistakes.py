@@ -146,7 +146,7 @@ def test_a_buffer_of_a_type_that_its_format_lacks():
     assert (tp.unpack(packed.view("uint8"), tp.Layout("hwc8", PLANAR.shape, "float16")) == PLANAR).all()
 
 
-@pytest.mark.parametrize(("word", "meant"), [("nchw", "LINEAR"), ("nhwc", "HWC")])
+@pytest.mark.parametrize(("word", "meant"), [("kNCHW", "LINEAR"), ("kNHWC", "HWC")])
 def test_a_plain_order_is_not_taken_for_a_blocked_one(word, meant):
     with refused(rf"Did you mean {meant}\?"):
         tp.pack(PLANAR, word)

@@ -101,6 +101,64 @@ def test_compare_refuses_what_it_cannot_compare():
         tp.compare(bytes(2), layout, np.array(["a", "b"]))
 
 
+@pytest.mark.parametrize("slab", [7, 1 << 22])
+def test_compare_dequantizes_and_allows_an_error(slab, monkeypatch, rng):
+    monkeypatch.setattr(padding, "_SLAB_ELEMENTS", slab)
+    q = rng.integers(-100, 100, (1, 3, 4, 5), np.int8)
+    scales = [0.5, 0.25, 2]
+    packed, layout = vendor_pack(q, "CHW4"), tp.Layout("chw4", q.shape, "int8")
+    x = (q - 3.0) * np.reshape(scales, (3, 1, 1))
+    assert tp.compare(packed, layout, x, scale=scales, zero_point=3).max_error == 0
+    x[0, 0, 1, 1] += 0.125
+    x[0, 2, 3, 4] -= 0.75
+    for atol, count in [(0, 2), (0.125, 1), (0.75, 0)]:
+        result = tp.compare(packed, layout, x, scale=scales, zero_point=3, atol=atol)
+        assert (result.count, result.max_error) == (count, 0.75)
+        assert "greatest error is 0.75, at (0, 2, 3, 4)" in str(result)
+    assert tp.compare(packed, layout, q * 1.01, rtol=0.01) and not tp.compare(packed, layout, q * 1.01, rtol=0.009)
+    rows = np.arange(1, 5)
+    assert tp.compare(packed, layout, q * rows[:, None], scale=rows, channel_axis=2)
+    for wrong in (-1, np.nan, "1", [1]):
+        with refused("atol is"):
+            tp.compare(packed, layout, x, atol=wrong)
+
+
+@pytest.mark.parametrize(
+    ("stored", "expected", "error"),
+    [
+        ([np.nan, np.inf, 1], [np.nan, np.inf, 3], 2),
+        ([np.nan], [1.0], np.inf),
+        ([2**62 + 1], [2**62], 1),
+        (np.uint8([0]), np.uint8([255]), 255),
+        (np.float16([1]), [1 + 2**-20], 2**-20),
+        (np.float32(1), 3, 2),
+    ],
+)
+def test_the_greatest_error(stored, expected, error):
+    stored = np.array(stored)
+    assert tp.compare(stored, tp.Layout("linear", stored.shape, stored.dtype), np.array(expected)).max_error == error
+
+
+@pytest.mark.parametrize(("shape", "claimed"), [((1, 3, 5, 30), "dla_hwc4"), ((1, 8, 2, 2), "linear")])
+def test_one_value_off_by_one_keeps_the_diagnosis(shape, claimed, rng):
+    x = rng.integers(-100, 100, shape, np.int8)
+    packed, mirrored = vendor_pack(x, "CHW4"), vendor_pack(x[:, ::-1], "CHW4")
+    x[0, 1, 1, 1] += 1
+    result = tp.compare(packed, tp.Layout(claimed, shape, "int8"), x)
+    assert not result and "All values but 1 are right in another layout: this buffer is CHW4" in str(result)
+    layout = tp.Layout("chw4", shape, "int8")
+    assert "All values but 1 are right with the channels reversed" in str(tp.compare(mirrored, layout, x))
+    assert "are right" not in str(tp.compare(packed, layout, x))
+
+
+def test_zeros_are_no_evidence_of_a_layout():
+    x = np.zeros((1, 8, 30, 30), "int8")
+    x[0, :, 3, 3] = 1
+    assert "are right" not in str(tp.compare(bytes(x.size), tp.Layout("chw4", x.shape, "int8"), x))
+    with pytest.raises(tp.BufferSizeError):
+        tp.compare(bytes(x.size), tp.Layout("chw32", x.shape, "int8"), x)
+
+
 def drawn_rows(layout):
     """Each row's byte offset, and its cells' labels, with None for padding."""
     rows = []
