@@ -22,6 +22,11 @@
   X(TP_SWAP_BYTES, "swap_bytes", StageLimits, tp_in_batches<tp_swap_bytes>)                   \
   X(TP_SPLIT_NIBBLES, "split_nibbles", StageLimits, tp_in_batches<tp_split_nibbles>)          \
   X(TP_JOIN_NIBBLES, "join_nibbles", StageLimits, tp_in_batches<tp_join_nibbles>)             \
+  X(TP_SPLIT_ROW, "split_row", StageLimits, tp_split_row)                                     \
+  X(TP_ARRANGE_TAPS, "arrange_taps", StageLimits, tp_arrange_taps)                            \
+  X(TP_FILTER_ACROSS, "filter_across", StageLimits, tp_filter_across)                         \
+  X(TP_FILTER_DOWN, "filter_down", StageLimits, tp_filter_down)                               \
+  X(TP_BLEND_DOWN, "blend_down", StageLimits, tp_blend_down)                                  \
   X(TP_MIX_PAIRS, "mix_pairs", StageLimits, tp_in_batches<tp_mix_pairs>)                      \
   X(TP_MIX_PLANES, "mix_planes", StageLimits, tp_in_batches<tp_mix_planes>)                   \
   X(TP_AVERAGE, "average", StageLimits, tp_in_batches<tp_average>)                            \

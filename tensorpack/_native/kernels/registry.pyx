@@ -5,7 +5,7 @@ import os
 from tensorpack._errors import TensorpackError
 
 from tensorpack._native.kernels cimport kernel as k
-from tensorpack._native.kernels.portable cimport images, moves, stages  # no-cython-lint: list.h names their kernels
+from tensorpack._native.kernels.portable cimport images, moves, resampling, stages  # no-cython-lint: for list.h
 
 
 # setup.py gives the .cpp files under this folder to the module that includes its tiers.h.

@@ -1,0 +1,3 @@
+#include "vec/vec.h"
+
+#include "resample/offered.h"
