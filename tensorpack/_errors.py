@@ -11,3 +11,7 @@ class LayoutError(TensorpackError, ValueError):
 
 class BufferSizeError(TensorpackError, ValueError):
     """A buffer is not the size that its layout needs."""
+
+
+class MissingExtraError(TensorpackError, ImportError):
+    """An optional package is not installed."""

@@ -52,6 +52,17 @@ def _own_reader(kind: type) -> Callable[[Any, bool], Array] | None:
     return _pixels if _is_a(kind, "PIL", "Image") else None
 
 
+def read_only(role: str = "out") -> LayoutError:
+    return LayoutError(f"{role} is read-only. Pass a writable buffer, such as a new array or a bytearray.")
+
+
+def overlapping_out() -> LayoutError:
+    return LayoutError(
+        "out overlaps the input in memory, which would be overwritten as it is read. "
+        "Pass a separate buffer, or leave out out."
+    )
+
+
 def is_formatted_array(value: object) -> bool:
     """Polygraphy's holder of a packed buffer: `.array` has the bytes, and `.shape` is the logical shape."""
     return type(value).__name__ == "FormattedArray" and hasattr(value, "array") and hasattr(value, "shape")

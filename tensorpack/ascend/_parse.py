@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import LayoutError, TensorpackError
+from .._errors import LayoutError, MissingExtraError
 from .._interop.text import PathLike, as_text, has_stray_bytes, read_text
 from ._config import MODES, AippConfig
 from ._input_formats import INPUT_FORMATS
@@ -22,10 +22,6 @@ _UNSIGNED = ("related_input_rank", "max_src_image_size", "raw_rgbir_to_f16_n", "
 _AT_MOST_ONE = ("matrix_", "input_bias_", "output_bias_", "var_reci_chn_")
 _LONGEST_QUOTE = 120
 _WHAT, _MOST_MIB = "an AIPP configuration", 1
-
-
-class MissingExtraError(TensorpackError, ImportError):
-    """protobuf is not installed."""
 
 
 def read_aipp(path: PathLike) -> list[AippConfig]:

@@ -59,7 +59,7 @@ def _outputs(inputs: list[str], output: str, suffix: str) -> list[str]:
 
 
 @contextlib.contextmanager
-def _progress(total: int) -> Iterator[Callable[[int], None]]:
+def progress(total: int, things: str) -> Iterator[Callable[[int], None]]:
     is_shown = total > 1 and sys.stderr.isatty()
 
     def draw(line: str) -> None:
@@ -67,7 +67,7 @@ def _progress(total: int) -> Iterator[Callable[[int], None]]:
             print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)
 
     try:
-        yield lambda done: draw(f"[{'#' * (_BAR_WIDTH * done // total):-<{_BAR_WIDTH}}] {done}/{total} files")
+        yield lambda done: draw(f"[{'#' * (_BAR_WIDTH * done // total):-<{_BAR_WIDTH}}] {done}/{total} {things}")
     finally:
         draw("")
 
@@ -86,7 +86,7 @@ def convert_files(arguments: Namespace, outputs: list[str], convert: Convert) ->
         os.makedirs(arguments.output, exist_ok=True)
     results = []
     lines: list[str] = []
-    with _progress(len(inputs)) as show:
+    with progress(len(inputs), "files") as show:
         for done, (source, target) in enumerate(zip(inputs, outputs, strict=True)):
             show(done)
             with about(source):

@@ -6,16 +6,16 @@ from typing import Literal, TypeAlias
 
 from .._errors import LayoutError
 
-Content: TypeAlias = Literal["raw bytes", "a .npy array", "a picture", "an SVG drawing"]
+Content: TypeAlias = Literal["raw bytes", "a .npy array", "a picture", "an SVG drawing", "a GGUF model"]
 
 # Pillow's others include formats that it hands to outside programs.
 PICTURE_SUFFIXES = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".bmp": "BMP", ".webp": "WEBP"}
 PICTURE_SUFFIXES |= {".tif": "TIFF", ".tiff": "TIFF", ".ppm": "PPM", ".pgm": "PPM", ".gif": "GIF"}
-_PROMISES: dict[str, Content] = {".npy": "a .npy array", ".svg": "an SVG drawing"}
+_PROMISES: dict[str, Content] = {".npy": "a .npy array", ".svg": "an SVG drawing", ".gguf": "a GGUF model"}
 _PROMISES |= dict.fromkeys(PICTURE_SUFFIXES, "a picture")
 _PROMISES |= dict.fromkeys((".bin", ".raw", ".yuv"), "raw bytes")
 _NEVER_WRITTEN = re.compile(
-    r"\.(npz|pth?|pkl|pickle|safetensors|gguf|onnx|pb|h5|hdf5|mat|json|txt|csv|tsv|ya?ml|xml|html?|pdf|zip|gz|tar"
+    r"\.(npz|pth?|pkl|pickle|safetensors|onnx|pb|h5|hdf5|mat|json|txt|csv|tsv|ya?ml|xml|html?|pdf|zip|gz|tar"
     r"|apng|avif|hei[cf]|jp2|jpe|jfif|jxl|exr|hdr|ico|tga|dng|p[abfn]m|svgz|y4m|mp4|mkv|avi|mov|webm)"
 )
 _ADVICE: dict[Content, str] = {
@@ -23,6 +23,7 @@ _ADVICE: dict[Content, str] = {
     "a .npy array": "End the name in .npy, or .png for a picture; `tensorpack repack -t linear` writes raw values",
     "a picture": "End the name in .png",
     "an SVG drawing": "End the name in .svg",
+    "a GGUF model": "End the name in .gguf",
 }
 
 

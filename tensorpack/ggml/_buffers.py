@@ -7,7 +7,7 @@ import numpy as np
 
 from .._dtypes import DType, check_storable, name_of
 from .._errors import BufferSizeError, LayoutError
-from .._interop.arrays import Array, as_array
+from .._interop.arrays import Array, as_array, overlapping_out, read_only
 from ._types import BlockType
 
 
@@ -66,7 +66,7 @@ def _own_memory(value: Any, role: str) -> Array:
 def as_writable_bytes(value: Any, role: str) -> Array:
     array = as_bytes(_own_memory(value, role), role)
     if not array.flags.writeable:
-        raise LayoutError(f"{role} is read-only. Pass a writable array, such as a bytearray.")
+        raise read_only(role)
     return array
 
 
@@ -82,5 +82,5 @@ def checked_out(out: Any, source: Array, shape: tuple[int, ...], dtype: DType, *
     if not packed and array.shape != shape:
         raise LayoutError(f"The result has shape {shape}, but out has {array.shape}. Pass out.reshape{shape}.")
     if np.may_share_memory(array, source):
-        raise LayoutError("out overlaps the input, which would be overwritten as it is read. Pass a separate buffer.")
+        raise overlapping_out()
     return as_writable_bytes(array, "out")

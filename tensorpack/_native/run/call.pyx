@@ -15,6 +15,7 @@ from tensorpack._native.run.executor cimport execute
 from tensorpack._native.run.memory cimport aligned_empty
 
 from tensorpack._errors import LayoutError
+from tensorpack._interop.arrays import overlapping_out, read_only
 
 cnp.import_array()
 
@@ -138,7 +139,7 @@ cdef class Call:
         if out is not None:
             result = self.target.take(out)
             if not cnp.PyArray_ISWRITEABLE(result):
-                raise LayoutError("out is read-only. Pass a writable buffer, such as layout.empty() or a bytearray.")
+                raise read_only()
             written = <uint8_t*>result.data
 
         cdef object earlier = None  # with `plane`, keeps the planes' memory alive while the GIL is released
@@ -150,10 +151,7 @@ cdef class Call:
             data = buffers[position] = <uint8_t*>plane.data
             if written and port.high and self.target.high:
                 if data + port.low < written + self.target.high and written + self.target.low < data + port.high:
-                    raise LayoutError(
-                        "out overlaps the input in memory, and repacking cannot work in place. "
-                        "Pass a separate buffer, or leave out out."
-                    )
+                    raise overlapping_out()
         if out is None:
             out = result = aligned_empty(self.target.shape, self.target.dtype)
         memories[<int>SOURCE_START], memories[<int>TARGET] = buffers[0], <uint8_t*>result.data
