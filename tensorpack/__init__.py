@@ -8,6 +8,7 @@ import importlib as _importlib
 import typing as _typing
 
 from ._api import pack, repack, unpack
+from ._block_scales import BlockScales
 from ._catalog.image_layout import ImageLayout
 from ._catalog.layout import Layout
 from ._catalog.notation import Format, TensorFormat
@@ -41,6 +42,7 @@ else:
 
 
 __all__ = [
+    "BlockScales",
     "BufferQueue",
     "BufferSizeError",
     "Format",

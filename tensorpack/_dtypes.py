@@ -10,7 +10,7 @@ from ._errors import LayoutError
 
 DType: TypeAlias = np.dtype[Any]
 
-_FROM_ML_DTYPES = ("bfloat16", "float8_e4m3fn", "float8_e8m0fnu", "float4_e2m1fn", "int4")
+_FROM_ML_DTYPES = ("bfloat16", "float8_e4m3fn", "float8_e8m0fnu", "float4_e2m1fn", "int4", "uint4")
 # TensorRT's and trtexec's words. Its FLOAT is not here: the string "float" stays NumPy's float64.
 _ALIASES = {
     "fp64": "float64",
@@ -25,10 +25,10 @@ _ALIASES = {
 }
 _INTEGER_LIMITS = {
     **{f"int{bits}": (-(1 << bits - 1), (1 << bits - 1) - 1) for bits in (4, 8, 16, 32, 64)},
-    **{f"uint{bits}": (0, (1 << bits) - 1) for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}": (0, (1 << bits) - 1) for bits in (4, 8, 16, 32, 64)},
 }
 # The types that values can be converted between. Any other can only be moved.
-CONVERTIBLE = ("bool", "float16", "float32", "float64", *_FROM_ML_DTYPES[:-1], *_INTEGER_LIMITS)
+CONVERTIBLE = ("bool", "float16", "float32", "float64", *_FROM_ML_DTYPES[:-2], *_INTEGER_LIMITS)
 
 
 def name_of(dtype: DType) -> str:
@@ -100,7 +100,11 @@ def native(dtype: DType) -> DType:
 
 
 def is_four_bit(dtype: DType) -> bool:
-    return dtype.type.__name__ in ("int4", "float4_e2m1fn")
+    return dtype.type.__name__ in ("int4", "uint4", "float4_e2m1fn")
+
+
+def is_float(dtype: DType) -> bool:
+    return name_of(dtype).startswith(("float", "bfloat"))
 
 
 def integer_limits(dtype: DType) -> tuple[int, int] | None:

@@ -1,5 +1,6 @@
 """`plan` and `Plan`: a call prepared once."""
 
+import copy
 import operator
 from typing import Any, NamedTuple, overload
 
@@ -8,6 +9,7 @@ import numpy as np
 from ._api import repack
 from ._api.arguments import LAYOUTS, pack_recipe, repack_recipe
 from ._api.axes import checked_region
+from ._api.blocks import Blocks
 from ._api.conversion import Options, plain_numbers
 from ._api.sides import Geometry
 from ._api.signatures import Out
@@ -38,6 +40,10 @@ class _Swapped(NamedTuple):
 
 def _picklable(value: object) -> object:
     return _Swapped(native(value)) if isinstance(value, np.dtype) and is_swapped(value) else value
+
+
+def _snapshot(value: object) -> object:
+    return copy.deepcopy(value) if isinstance(value, Blocks) else plain_numbers(value).tolist()
 
 
 def _as_it_stands(source: Any, to: object, options: dict[str, Any]) -> tuple[object, dict[str, Any]]:
@@ -82,14 +88,14 @@ class Plan:
             recipe = repack_recipe(source, to, window, *rest)
         else:
             recipe = pack_recipe(Geometry(*source), to, options.get("axes"), *rest)
-        self._call, self._table = recipe.fixed or recipe.bind(values)
+        self._call, self._table = recipe.fixed or recipe.bind(values, self._origin)
         self._call.planner.prepare(self._origin)
         self._threads = checked_threads(options.get("threads"))
 
         # Copies of plain types, so that later changes to the caller's objects do not reach a pickle.
         kept = {name: value for name, value in options.items() if value is not None}
         with DefaultFloatMode():
-            kept.update({name: plain_numbers(kept[name]).tolist() for name in Options._fields if name in kept})
+            kept.update({name: _snapshot(kept[name]) for name in Options._fields if name in kept})
         if "dtype" in kept:
             kept["dtype"] = resolve_dtype(kept["dtype"])
         if isinstance(kept.get("region"), list):

@@ -11,6 +11,7 @@ from .._checks import Shape, either
 from .._dtypes import CONVERTIBLE, DType, integer_limits, is_quantized, name_of
 from .._errors import LayoutError
 from .._interop.arrays import Array, as_array
+from .blocks import Blocks
 
 Floats: TypeAlias = npt.NDArray[np.float32]
 
@@ -81,7 +82,7 @@ def _check_presence(conversion: Conversion, given: Mapping[str, object]) -> None
             )
     if integer_limits(target) and "scale" not in given:
         raise _needs_scale(f"with {either(given)}", source, target)
-    holds_steps = name_of(source) in ("int8", "int4", "float8_e4m3fn", "float4_e2m1fn")
+    holds_steps = name_of(source) in ("int8", "int4", "uint4", "float8_e4m3fn", "float4_e2m1fn")
     if verb == "repack" and holds_steps and "scale" in given and "source_scale" not in given:
         raise LayoutError(
             f"Requantizing {source} needs the scale that it was quantized with. "
@@ -102,6 +103,8 @@ def as_plain(value: object) -> object:
 
 
 def _numbers(name: str, value: object, conversion: Conversion) -> Array:
+    if isinstance(value, Blocks):
+        raise LayoutError(f"{name} must be a number, or one number per channel. Only a scale can be BlockScales.")
     try:
         numbers = plain_numbers(value)
     except LayoutError as error:
@@ -111,7 +114,10 @@ def _numbers(name: str, value: object, conversion: Conversion) -> Array:
     if name_of(numbers.dtype) not in (*CONVERTIBLE[1:], np.dtype(np.longdouble).name):
         raise LayoutError(f"{name} is {value!r}. Pass a number, or one number per channel.")
     if numbers.ndim > 1:
-        raise LayoutError(f"{name} has shape {numbers.shape}. Pass a number, or a flat sequence with one per channel.")
+        blocks = phrase("; for one per block, BlockScales(values, block)") if name.endswith("scale") else ""
+        raise LayoutError(
+            f"{name} has shape {numbers.shape}. Pass a number, or a flat sequence with one per channel{blocks}."
+        )
     if numbers.ndim and conversion.channel_axis is None:
         raise LayoutError(
             f"{name} has a value per channel, but it is not clear which axis of {conversion.shape} those run along. "
@@ -155,9 +161,23 @@ def _checked_values(field: str, value: object, conversion: Conversion) -> Floats
 
 
 def checked_options(conversion: Conversion, options: Options) -> list[Floats | None]:
+    """None for an option that is missing, and for block scales, which have tables of their own."""
     given = {field: value for field, value in options._asdict().items() if value is not None}
     _check_presence(conversion, given)
-    return [_checked_values(name, given[name], conversion) if name in given else None for name in options._fields]
+    plain = {name: value for name, value in given.items() if not isinstance(value, Blocks) or "scale" not in name}
+    return [_checked_values(name, plain[name], conversion) if name in plain else None for name in options._fields]
+
+
+def with_zero_points_in_blocks(options: Options) -> Options:
+    """A zero point beside block scales is that of every block."""
+    for prefix in ("source_", ""):
+        blocks, zero_point = getattr(options, f"{prefix}scale"), getattr(options, f"{prefix}zero_point")
+        if isinstance(blocks, Blocks) and zero_point is not None:
+            if blocks.zero_point is not None:
+                raise LayoutError("There is a zero point in the BlockScales, and another beside them. Leave one out.")
+            blocks = Blocks(blocks.values, blocks.block, global_scale=blocks.global_scale, zero_point=zero_point)
+            options = options._replace(**{f"{prefix}scale": blocks, f"{prefix}zero_point": None})
+    return options
 
 
 def required_range(source: DType, target: DType) -> tuple[int, int] | None:

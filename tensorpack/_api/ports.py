@@ -6,8 +6,9 @@ import numpy as np
 
 from .._catalog.image_layout import ImageLayout
 from .._catalog.layout import Layout
+from .._catalog.rows import row_of
 from .._checks import Shape, without_ones
-from .._dtypes import DType
+from .._dtypes import DType, is_four_bit
 from .._errors import LayoutError
 from .._interop.arrays import Array, as_array, is_formatted_array
 from .._native.run.call import Port
@@ -53,7 +54,8 @@ class PackedPort(Port):
     def adapt(self, value: object) -> Array:
         layout, role = self.layout, self.role
         array = packed_array(value, layout.shape, layout.nbytes, for_writing=role == "out")
-        if array.dtype != self.dtype and not is_raw(array.dtype):
+        is_words = is_four_bit(layout.dtype) and array.dtype.kind in "iu" and array.dtype.isnative
+        if array.dtype != self.dtype and not (is_raw(array.dtype) or is_words):
             raise LayoutError(
                 f"The {role} has dtype {array.dtype}, but {layout._describe()} needs {self.dtype} or raw bytes. "
                 'If its bytes are right, pass it as .view("uint8").'
@@ -66,9 +68,30 @@ class PackedPort(Port):
             )
         if array.nbytes != layout.nbytes:
             raise size_error(layout, array.nbytes, role)
-        return array.view(np.uint8) if is_raw(array.dtype) else array
+        return np.atleast_1d(array).view(np.uint8) if is_raw(array.dtype) or is_words else array
+
+    def _check_rows_of_words(self, array: Array) -> None:
+        """Whatever integers hold 4-bit values, the rows of a matrix are the same."""
+        layout, row = self.layout, row_of(self.layout.format)
+        if array.ndim != len(layout.shape) or (row.order and not row.is_matrix_of_words) or not array.size:
+            return
+        axis, block, rows, _ = layout._levels[array.ndim - 2]
+        if array.shape[-2] == rows:
+            return
+        if array.shape[-2] * block == layout.shape[2 * array.ndim - 3 - axis] > 1:
+            cause = f"its last two axes are swapped: if so, make the layout with {layout.shape[:-3:-1]} for them"
+        elif row.order:
+            cause = "it is in another format, or has another shape"
+        else:
+            return
+        raise LayoutError(
+            f"The {self.role} has {array.shape[-2]} rows, but {layout._describe()} has {rows}. Most likely {cause}. "
+            f"If the bytes are in the layout's order whatever their shape, pass {self.role}.reshape(-1)."
+        )
 
     def check_shape(self, array: Array) -> None:
+        if is_four_bit(self.layout.dtype):
+            return self._check_rows_of_words(array)
         layout, shape = self.layout, list(self.shape)
         rank = len(layout.shape)
         places = [place for place, level in enumerate(layout._levels) if level.axis >= rank - 2]

@@ -1,9 +1,10 @@
 """A layout or a plain array as one end of a pipeline."""
 
 import itertools
-import math
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from .._catalog.layout import Layout
 from .._checks import Shape
@@ -25,13 +26,45 @@ class Geometry(NamedTuple):
 def packed_source(layout: Layout, window: Window | None) -> Source:
     shape, steps = window or (layout.shape, None)
     ports, planes = (PackedPort(layout, "buffer"),), (Plane(layout._levels),)
-    return Source(shape, steps, layout.dtype, ports, planes, (), is_four_bit(layout.dtype))
+    return Source(shape, steps, layout.dtype, ports, planes, (), is_four_bit(layout.dtype), layout.shape)
 
 
 def packed_target(layout: Layout) -> Target:
     nibbles = is_four_bit(layout.dtype)
-    size = math.prod(layout.shape) if nibbles else layout.nbytes
+    size = layout.nbytes * (2 if nibbles else 1)
     return Target(layout.dtype, PackedPort(layout, "out"), (Plane(layout._levels),), size, None, nibbles)
+
+
+def _paired(plane: Plane, axis: int) -> Plane | None:
+    """The plane of bytes that 4-bit neighbours along `axis` share, if they always do."""
+    *outer, last = plane.levels
+    if last[0] != axis or last[1] != 1 or last[2] % 2 or last[3] != 1:
+        return None
+    if any(stride % 2 or (along == axis and block % 2) for along, block, _, stride in outer):
+        return None
+    levels = [
+        (along, block // 2 if along == axis else block, extent, stride // 2) for along, block, extent, stride in outer
+    ]
+    return Plane([*levels, (axis, 1, last[2] // 2, 1)])
+
+
+def in_pairs(source: Source, target: Target) -> tuple[Source, Target]:
+    """Where both sides pair the same 4-bit neighbours, a move need only see their bytes."""
+    if not (source.nibbles and target.nibbles and source.shape and source.dtype == target.dtype):
+        return source, target
+    axis = source.planes[0].levels[-1][0]
+    read, written = _paired(source.planes[0], axis), _paired(target.planes[0], axis)
+    is_whole = (
+        source.whole and source.whole[axis] == source.shape[axis] and (not source.steps or source.steps[axis] == 1)
+    )
+    if not (read and written and is_whole) or source.shape[axis] % 2:
+        return source, target
+    shape = (*source.shape[:axis], source.shape[axis] // 2, *source.shape[axis + 1 :])
+    byte, size = np.dtype(np.uint8), (target.packed_size or 0) // 2
+    return (
+        source._replace(shape=shape, dtype=byte, planes=(read,), nibbles=False),
+        target._replace(dtype=byte, planes=(written,), packed_size=size, nibbles=False),
+    )
 
 
 def _plain(array: Geometry, places: Sequence[int]) -> tuple[PlainPort, Plane]:

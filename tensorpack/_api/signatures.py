@@ -5,15 +5,18 @@ from typing import TypeAlias, TypedDict, TypeVar
 
 import numpy.typing as npt
 
+from .blocks import Blocks
+
 Out = TypeVar("Out")
 
 # A scalar, or one value per channel.
 Values: TypeAlias = float | Sequence[float] | npt.ArrayLike | None
+Scale: TypeAlias = Values | Blocks
 
 
 class _Keywords(TypedDict, total=False):
     dtype: object
-    scale: Values
+    scale: Scale
     zero_point: Values
     channel_axis: int | None
     threads: int | None
@@ -34,7 +37,7 @@ class UnpackKeywords(_Keywords, total=False):
 
 class RepackKeywords(_Keywords, total=False):
     region: object
-    source_scale: Values
+    source_scale: Scale
     source_zero_point: Values
     mean: Values
     std: Values

@@ -50,7 +50,7 @@ def _row_pitch(layout: Layout, size: int) -> int | None:
     if axis is None or not layout.nbytes or row_of(layout.format).merged_axes > 1:
         return None
     stride = next(level.stride for level in layout._levels if level.axis == axis)
-    pitch = stride * size // layout.nbytes
+    pitch = stride * size // layout.nbytes // (2 if is_four_bit(layout.dtype) else 1)
     options = layout._options()
     options["pitch"] = options.get("pitch", {}) | {"H": pitch}
     with contextlib.suppress(LayoutError):

@@ -17,7 +17,7 @@ from .axes import checked_region
 from .cache import recipes, remember
 from .image_ports import checked_planes
 from .sides import Geometry
-from .signatures import Out, PackKeywords, RepackKeywords, UnpackKeywords, Values
+from .signatures import Out, PackKeywords, RepackKeywords, Scale, UnpackKeywords, Values
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack  # type checkers bring it with them
@@ -40,7 +40,7 @@ def pack(
     dtype: object = None,
     mean: Values = None,
     std: Values = None,
-    scale: Values = None,
+    scale: Scale = None,
     zero_point: Values = None,
     channel_axis: int | None = None,
     out: Any = None,
@@ -89,7 +89,7 @@ def unpack(
     axes: str | None = None,
     region: object = None,
     dtype: object = None,
-    scale: Values = None,
+    scale: Scale = None,
     zero_point: Values = None,
     channel_axis: int | None = None,
     out: Any = None,
@@ -123,7 +123,7 @@ def unpack(
     arguments = source, shape, axes, window, dtype, channel_axis, dla, strict, converts, planes
     key = fingerprint(plain, "unpack", arguments, stored, None if dla is None else _chip_of(source))
     recipe = recipes.get(key) or remember(recipes, key, unpack_recipe(typed, plain, *arguments))
-    call, table = recipe.fixed or recipe.bind((zero_point, scale))
+    call, table = recipe.fixed or recipe.bind((zero_point, scale), origin)
     result = call.run(buffer, plain, threads, table, origin)
     return result if out is None else out
 
@@ -143,11 +143,11 @@ def repack(
     *,
     region: object = None,
     dtype: object = None,
-    source_scale: Values = None,
+    source_scale: Scale = None,
     source_zero_point: Values = None,
     mean: Values = None,
     std: Values = None,
-    scale: Values = None,
+    scale: Scale = None,
     zero_point: Values = None,
     channel_axis: int | None = None,
     out: Any = None,
@@ -173,5 +173,5 @@ def repack(
     arguments = source, to, window, dtype, channel_axis, dla, strict, converts, planes
     key = fingerprint(None, "repack", arguments, None if dla is None else _chip_of(to))
     recipe = recipes.get(key) or remember(recipes, key, repack_recipe(*arguments))
-    call, table = recipe.fixed or recipe.bind((source_zero_point, source_scale, mean, std, scale, zero_point))
+    call, table = recipe.fixed or recipe.bind((source_zero_point, source_scale, mean, std, scale, zero_point), origin)
     return call.run(buffer, out, threads, table, origin)

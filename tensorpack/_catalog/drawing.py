@@ -89,7 +89,7 @@ def _places(shape: Shape, levels: Sequence[Level], span: int, most: int) -> list
 def _split(memory: MemoryMap) -> tuple[list[_Place | None], list[_Place | None]]:
     """Rows and columns. A row holds the innermost level, and the one outside it if that is the last axis."""
     levels = list(memory.levels.values())
-    span = math.prod(memory.shape) if is_four_bit(memory.dtype) else memory.nbytes
+    span = memory.nbytes * (2 if is_four_bit(memory.dtype) else 1)
     has_pixels = len(levels) > 1 and levels[-2][0] == len(memory.shape) - 1
     across = max(len(levels) - 1 - has_pixels, 0)
     row_span = levels[across - 1][3] if across else span
@@ -157,6 +157,7 @@ class _Grid:
 
 def draw(memory: MemoryMap) -> str:
     used = math.prod(memory.shape) * memory.dtype.itemsize
+    used = (used + 1) // 2 if is_four_bit(memory.dtype) else used
     padding = f", {1 - used / memory.nbytes:.0%} padding" if used < memory.nbytes else ""
     summary = f"{''.join(f'[{name}]' for name in memory.levels)}  {memory.nbytes:,} bytes{padding}".strip()
     parts = [

@@ -49,33 +49,37 @@ def _checked_pitch(pitch: object, letters: Mapping[str, int], rank: int) -> dict
 
 
 def _lay_out(
-    arrangement: Arrangement, letters: Mapping[str, int], shape: Shape, itemsize: int, pitch: Mapping[int, int]
+    arrangement: Arrangement, letters: Mapping[str, int], shape: Shape, dtype: DType, pitch: Mapping[int, int]
 ) -> tuple[tuple[Level, ...], int]:
-    """The levels, outermost first, and the size in bytes."""
-    terms = [(letters[term.letter], term.size) for term in arrangement.terms]
-    leading = len(shape) - len({axis for axis, _ in terms})
-    terms[:0] = [(axis, None) for axis in range(leading)]
+    """The levels, outermost first, and the size in their units."""
+    itemsize, per_byte = dtype.itemsize, 2 if is_four_bit(dtype) else 1
+    terms = [(letters[letter], size, block) for letter, size, block in arrangement.terms]
+    leading = len(shape) - len({term[0] for term in terms})
+    terms[:0] = [(axis, None, 0) for axis in range(leading)]
     names = {axis: letter for letter, axis in letters.items()}
 
     levels = []
     blocks = [1] * len(shape)
     size = itemsize
-    for axis, extent in reversed(terms):
+    for axis, extent, block in reversed(terms):
         if extent is None:
             name = names.get(axis, f"axis {axis}")
             extent = round_up(shape[axis], math.lcm(blocks[axis], arrangement.multiple.get(name, 1))) // blocks[axis]
-            if pitch.get(axis, size) < size:
-                raise LayoutError(
-                    f"The pitch of {name} is {pitch[axis]} bytes, but one step along it holds {size}. "
-                    f"Pass at least {size}; a pitch counts bytes, not elements."
-                )
-            size = pitch.get(axis, round_up(size, arrangement.align.get(name, 1)))
+            if axis in pitch:
+                if pitch[axis] < (least := -(-size // per_byte)):
+                    raise LayoutError(
+                        f"The pitch of {name} is {pitch[axis]} bytes, but one step along it holds {least}. "
+                        f"Pass at least {least}; a pitch counts bytes, not elements."
+                    )
+                size = pitch[axis] * per_byte
+            elif name in arrangement.align:
+                size = round_up(size, arrangement.align[name] * per_byte)
             if size % itemsize:
                 raise LayoutError(
                     f"The stride of {name} comes to {size} bytes. "
                     f"Give a pitch or alignment that is a multiple of the element's {itemsize}."
                 )
-        levels.append(Level(axis, blocks[axis], extent, size))
+        levels.append(Level(axis, block or blocks[axis], extent, size))
         blocks[axis] *= extent
         size *= extent
     return tuple(reversed(levels)), size
@@ -122,10 +126,8 @@ class Layout:
 
         letters = axis_letters(self._format, len(self._shape))
         self._pitch = _checked_pitch(pitch, letters, len(self._shape))
-        if self._pitch and is_four_bit(self._dtype):
-            raise LayoutError(f"{self._dtype} is stored two to a byte without gaps. Leave pitch out.")
         arrangement = self._format._arrangement(self._shape, self._dtype, self._dla)
-        self._levels, size = _lay_out(arrangement, letters, self._shape, self._dtype.itemsize, self._pitch)
+        self._levels, size = _lay_out(arrangement, letters, self._shape, self._dtype, self._pitch)
         # NumPy refuses a shape that overflows even where another of its axes is 0.
         if max(size, math.prod(level.extent or 1 for level in self._levels) * self._dtype.itemsize) > MAX_BYTES:
             raise LayoutError(f"The size of {self._describe()} overflows: the limit is 2**60 bytes. Check the shape.")
@@ -152,9 +154,9 @@ class Layout:
 
     @property
     def storage_shape(self) -> Shape:
-        """The vendor's C array, or flat where no C array can express the padding."""
-        flat = (self._nbytes // self._dtype.itemsize,)
-        if is_four_bit(self._dtype) or (self._levels and self._levels[-1].stride != self._dtype.itemsize):
+        """The vendor's C array, or flat where no C array can express the padding. 4-bit types count bytes."""
+        flat, row, halves = (self._nbytes // self._dtype.itemsize,), row_of(self._format), is_four_bit(self._dtype)
+        if (halves and not row.order) or (self._levels and self._levels[-1].stride != self._dtype.itemsize):
             return flat
         extents = [level.extent for level in self._levels[:1]]
         for outer, level in zip(self._levels, self._levels[1:], strict=False):
@@ -162,8 +164,13 @@ class Layout:
             if rest:
                 return flat
             extents.append(extent)
-        merged = row_of(self._format).merged_axes
-        return (math.prod(extents[:merged]), *extents[merged:]) if extents else ()
+        if row.is_matrix_of_words:
+            extents[len(self._shape) - 1 :] = [math.prod(extents[len(self._shape) - 1 :])]
+        if halves:
+            extents[-1], odd = divmod(extents[-1], 2)
+            if odd:
+                return flat
+        return (math.prod(extents[: row.merged_axes]), *extents[row.merged_axes :]) if extents else ()
 
     @property
     def _storage_dtype(self) -> DType:

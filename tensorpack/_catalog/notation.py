@@ -42,6 +42,7 @@ class Term(NamedTuple):
 
     letter: str
     size: int | None
+    block: int = 0  # how many indices one of its steps spans; 0 for all that the terms after it hold
 
 
 class Arrangement(NamedTuple):

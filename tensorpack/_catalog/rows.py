@@ -8,7 +8,7 @@ import numpy as np
 
 from .._advice import phrase
 from .._checks import Shape, either, nearest, whole_number
-from .._dtypes import DType
+from .._dtypes import DType, is_four_bit
 from .._errors import LayoutError
 from .._image_formats import IMAGE_FORMATS
 from .notation import Arrangement, Format, TensorFormat, parse_order
@@ -38,6 +38,8 @@ class Row(NamedTuple):
     leading_axes: bool = True
     merged_axes: int = 1  # how many of the first storage axes the vendor writes as one
     channel_letter: str | None = "C"  # the default axis of per-channel values
+    blocks: tuple[int, ...] = ()  # of each inner term, where an axis's do not lie in their order of significance
+    is_matrix_of_words: bool = False  # it has no padding, and the vendor writes all but its rows as one axis
 
 
 def _vector(scalars: int) -> Padding:
@@ -57,6 +59,12 @@ def _dla_image(shape: Shape, dtype: DType, dla: str | None) -> tuple[dict[str, i
 
 
 _F32, _F16, _BF16, _FP8, _I8, _U8 = "float32", "float16", "bfloat16", "float8_e4m3fn", "int8", "uint8"
+_CODES, _SCALES = ("uint4", "int4", "float4_e2m1fn"), (_FP8, "float8_e8m0fnu", _U8)
+
+
+def _checkpoint(name: str, order: str, *blocks: int) -> Row:
+    return Row(name, order, "NK", _CODES, channel_letter=None, blocks=blocks, is_matrix_of_words=True)
+
 
 ROWS = (
     Row("LINEAR", "", "", dla=Dla()),
@@ -78,6 +86,10 @@ ROWS = (
     Row("FRACTAL_Z", "CHWN16n{c0}c", "NCHW", leading_axes=False, merged_axes=3, channel_letter=None),
     Row("FRACTAL_Z_3D", "DCHWN16n{c0}c", "NCDHW", leading_axes=False, merged_axes=4, channel_letter=None),
     Row("FRACTAL_NZ", "KM16m{c0}k", "MK", channel_letter=None),
+    _checkpoint("GPTQ", "KN8k"),
+    _checkpoint("AWQ", "KN2n4n", 1, 2),
+    _checkpoint("MARLIN", "KN8n4k4n2k2n2k", 1, 2, 16, 1, 8, 8),
+    Row("SWIZZLE_128X4", "NK32n4n4k", "NK", _SCALES, channel_letter=None, blocks=(1, 32, 1)),
 )
 _ALIASES = {"CHW": "LINEAR", "HWC4": "DLA_HWC4"}
 _PLAIN_ORDERS = ("NCHW", "NHWC", "NCDHW", "NDHWC")
@@ -110,8 +122,11 @@ class NamedFormat(Format):
                 f"elsewhere. Pass ascend.format({self.name!r}, c0={32 // dtype.itemsize}) or "
                 f"ascend.format({self.name!r}, c0=16) as the format."
             )
-        order = self._order.format(c0=self._c0 or (32 if dtype.itemsize == 1 else 16))
-        return Arrangement(parse_order(order), *self._row.padding(shape, dtype, dla))
+        terms = parse_order(self._order.format(c0=self._c0 or (64 if is_four_bit(dtype) else 32 // dtype.itemsize)))
+        if blocks := self._row.blocks:
+            inner = (term._replace(block=block) for term, block in zip(terms[-len(blocks) :], blocks, strict=True))
+            terms = (*terms[: -len(blocks)], *inner)
+        return Arrangement(terms, *self._row.padding(shape, dtype, dla))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return named_format, (self.name, self._c0 or 0)

@@ -4,9 +4,9 @@ import math
 
 from .._advice import option, phrase
 from .._checks import Shape, either
-from .._dtypes import DType, is_four_bit, name_of
+from .._dtypes import DType, name_of
 from .._errors import LayoutError
-from .notation import channels_last
+from .notation import channels_last, parse_order
 from .rows import DLA_ROW_BYTES, ROWS, Row
 
 _DLA_MOST_EXTENT = 8192
@@ -36,8 +36,12 @@ def check_structure(row: Row, shape: Shape, dtype: DType) -> None:
             f"{row.name} holds {either(map(str, row.channels))} channels, but the shape {shape} has C = {channels}. "
             f"Shapes are in the order (N, C, H, W){phrase(fix, pack=fix)}."
         )
-    if is_four_bit(dtype) and row.order:
-        raise LayoutError(f"{dtype} is stored two to a byte, in LINEAR only, but the format is {row.name}.")
+    for letter, size in zip(row.axes, shape[-rank:], strict=True) if row.is_matrix_of_words else ():
+        if size % (multiple := math.prod(term.size or 1 for term in parse_order(row.order) if term.letter == letter)):
+            raise LayoutError(
+                f"{row.name} has no padding, so {letter} must be a multiple of {multiple}, but the shape {shape} has "
+                f"{size}. A weight's shape is (N outputs, K inputs), whatever the shape of the packed tensor."
+            )
 
 
 def check_dtype(row: Row, dtype: DType, dla: str | None, holder: str = "dtype", fix: str = "Pass {option}") -> None:

@@ -20,7 +20,8 @@ _SLAB_ELEMENTS = 1 << 22
 def padding_bytes(layout: Layout | ImageLayout) -> int:
     if isinstance(layout, ImageLayout):
         return layout.nbytes - ImageLayout(layout.format, *layout.shape[2:], batch=layout.shape[0]).nbytes
-    return 0 if is_four_bit(layout.dtype) else layout.nbytes - math.prod(layout.shape) * layout.dtype.itemsize
+    elements = math.prod(layout.shape)
+    return layout.nbytes - ((elements + 1) // 2 if is_four_bit(layout.dtype) else elements * layout.dtype.itemsize)
 
 
 def slabs(shape: Shape) -> Iterator[tuple[slice, ...]]:
@@ -51,16 +52,19 @@ def _nonzero_in_pixels(data: Array, layout: ImageLayout) -> int:
     return count
 
 
+def _nonzero_halves(data: Array) -> int:
+    parts = (data[region] for region in slabs(data.shape))
+    return sum(int(np.count_nonzero(part & 15)) + int(np.count_nonzero(part >> 4)) for part in parts)
+
+
 def dirty_padding(data: Array, layout: Layout | ImageLayout) -> int:
-    """How many padding bytes are not zero. `data` is the buffer as flat bytes."""
+    """How many padding bytes, or half bytes of a 4-bit type, are not zero. `data` is the buffer as flat bytes."""
     elements = math.prod(layout.shape)
     if isinstance(layout, ImageLayout):
         in_elements = _nonzero_in_pixels(data, layout)
-    elif is_four_bit(layout.dtype):
-        return int(elements % 2 and data[-1] >> 4 != 0)
-    elif elements * layout.dtype.itemsize == layout.nbytes:
+    elif elements * layout.dtype.itemsize == layout.nbytes * (2 if is_four_bit(layout.dtype) else 1):
         return 0
     else:
         parts = (unpack(data, layout, region=region) for region in slabs(layout.shape))
         in_elements = sum(int(np.count_nonzero(raw_bytes(part))) for part in parts)
-    return int(np.count_nonzero(data)) - in_elements
+    return (_nonzero_halves(data) if is_four_bit(layout.dtype) else int(np.count_nonzero(data))) - in_elements

@@ -39,6 +39,7 @@ class Source(NamedTuple):
     planes: tuple[Plane, ...]  # one, or three colour components
     mixes: tuple[Mix, ...] = ()  # every channel, from those. With none, they go to an image as they are
     nibbles: bool = False  # levels count half bytes
+    whole: Shape | None = None  # the shape that a region is part of
 
 
 class Part(NamedTuple):
@@ -79,15 +80,24 @@ class Target(NamedTuple):
     nibbles: bool = False
 
 
+class Scales(NamedTuple):
+    """Where a stage finds the scale of each element's block, in the call's table."""
+
+    header: int
+    entries: Plane
+    itemsize: int
+    starts: Shape  # along each axis, the position of the first element, and how far apart the others are
+    steps: Shape
+
+
 class Stage(NamedTuple):
-    """A kernel that changes each element on its own."""
+    """A kernel that changes each element on its own. Splitting half bytes comes first, and joining them last."""
 
     kernel: str
     itemsize: int  # of its result
     types: tuple[str, ...] = ()  # from and to
     has_options: bool = True
-    reads_source: bool = False  # only this stage can address the source, so nothing may move it first
-    writes_target: bool = False
+    scales: Scales | None = None
 
 
 class Border(NamedTuple):

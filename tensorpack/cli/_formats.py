@@ -6,6 +6,7 @@ from typing import Any
 from .._catalog.notation import TensorFormat
 from .._catalog.rows import ROWS, Row
 from .._image_formats import IMAGE_FORMATS, ImageFormat
+from ..ascend._formats import NAMES as ASCEND
 from ._report import report, table
 from ._trtexec import TYPE_WORDS, format_word
 
@@ -31,12 +32,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _tensor_facts(row: Row) -> dict[str, Any]:
     return {
         "name": row.name,
-        "family": "TensorRT" if row.name in TensorFormat.__members__ else "Ascend",
+        "family": "TensorRT" if row.name in TensorFormat.__members__ else "Ascend" if row.name in ASCEND else "weights",
         "value": TensorFormat.__members__.get(row.name),
         "alias": format_word(row.name),
         "order": row.order.format(c0="<C0>") or "row-major",
         "padding": _PADDING.get(row.name),
-        "dtypes": [TYPE_WORDS[dtype] for dtype in row.dtypes] or ["any"],
+        "dtypes": [TYPE_WORDS.get(dtype, dtype) for dtype in row.dtypes] or ["any"],
     }
 
 

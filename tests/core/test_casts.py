@@ -163,10 +163,3 @@ def test_4_bit_values_from_any_strides_regions_and_formats(tier, rng):
 def test_an_integer_outside_int4_is_an_error(misfit):
     with refused("int4", out=(out := np.empty(2, np.uint8))):
         tp.pack(np.int8([7, -8, misfit]), "linear", dtype="int4", out=out)
-
-
-@pytest.mark.parametrize("dtype", ["int4", "fp4"])
-@pytest.mark.parametrize("strict", [True, False])
-def test_4_bit_types_are_linear_only(dtype, strict):
-    with refused("LINEAR"):
-        tp.Layout("chw32", (1, 32, 2, 2), dtype, strict=strict)

@@ -3,15 +3,15 @@
 import ml_dtypes
 import numpy as np
 
-BF16, FP8, FP4, INT4, E8M0 = (
+BF16, FP8, FP4, INT4, UINT4, E8M0 = (
     np.dtype(getattr(ml_dtypes, name))
-    for name in ("bfloat16", "float8_e4m3fn", "float4_e2m1fn", "int4", "float8_e8m0fnu")
+    for name in ("bfloat16", "float8_e4m3fn", "float4_e2m1fn", "int4", "uint4", "float8_e8m0fnu")
 )
 LARGEST = {FP8: 448, FP4: 6}
 
 
 def is_integer(dtype):
-    return dtype.kind in "iu" or dtype == INT4
+    return dtype.kind in "iu" or dtype in (INT4, UINT4)
 
 
 def odd_float32(x):
@@ -31,7 +31,7 @@ def cast(x, dtype):
     if dtype == x.dtype:
         return x
     if dtype not in (BF16, FP8, FP4):
-        return (x.astype(np.float32) if x.dtype in (BF16, FP8, FP4, INT4, E8M0) else x).astype(dtype)
+        return (x.astype(np.float32) if x.dtype in (BF16, FP8, FP4, INT4, UINT4, E8M0) else x).astype(dtype)
     y = odd_float32(x)
     if dtype in LARGEST:
         y = np.clip(y, -LARGEST[dtype], LARGEST[dtype])
@@ -82,7 +82,7 @@ def decode(q, dtype="float32", *, scale=None, zero_point=None, channel_axis=-3):
 def every_pattern(dtype):
     """All the values of a 4, 8 or 16-bit type."""
     dtype = np.dtype(dtype)
-    count = 16 if dtype in (INT4, FP4) else 2 if dtype.kind == "b" else 256**dtype.itemsize
+    count = 16 if dtype in (INT4, UINT4, FP4) else 2 if dtype.kind == "b" else 256**dtype.itemsize
     return np.arange(count, dtype=f"u{dtype.itemsize}").view(dtype)
 
 

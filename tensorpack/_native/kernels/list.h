@@ -20,8 +20,12 @@
   X(TP_DEQUANTIZE_PLANES, "dequantize_planes", DequantizePlanesLimits, tp_convert_pixels)     \
   X(TP_SCAN, "scan", StageLimits, tp_in_batches<tp_scan>)                                     \
   X(TP_SWAP_BYTES, "swap_bytes", StageLimits, tp_in_batches<tp_swap_bytes>)                   \
-  X(TP_SPLIT_NIBBLES, "split_nibbles", StageLimits, tp_in_batches<tp_split_nibbles>)          \
-  X(TP_JOIN_NIBBLES, "join_nibbles", StageLimits, tp_in_batches<tp_join_nibbles>)             \
+  X(TP_SPLIT_NIBBLES, "split_nibbles", NibbleLimits, tp_split_nibbles)                        \
+  X(TP_JOIN_NIBBLES, "join_nibbles", NibbleLimits, tp_join_nibbles)                           \
+  X(TP_FILL_NIBBLES, "fill_nibbles", FillNibblesLimits, tp_fill_nibbles)                      \
+  X(TP_DEQUANTIZE, "dequantize", DequantizeLimits, tp_in_batches<tp_dequantize>)              \
+  X(TP_QUANTIZE, "quantize", ScaleLimits, tp_in_batches<tp_quantize>)                         \
+  X(TP_MAGNITUDES, "magnitudes", ScaleLimits, tp_magnitudes)                                  \
   X(TP_SPLIT_ROW, "split_row", StageLimits, tp_split_row)                                     \
   X(TP_ARRANGE_TAPS, "arrange_taps", StageLimits, tp_arrange_taps)                            \
   X(TP_FILTER_ACROSS, "filter_across", StageLimits, tp_filter_across)                         \

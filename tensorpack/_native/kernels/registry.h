@@ -2,6 +2,9 @@
 #pragma once
 
 #include "avx512/limits.h"
+#include "blocks/limits.h"
+#include "blocks/magnitudes.h"
+#include "blocks/nibble_edges.h"
 #include "convert/limits.h"
 #include "copy/limits.h"
 #include "pixels/limits.h"

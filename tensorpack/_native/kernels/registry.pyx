@@ -5,7 +5,7 @@ import os
 from tensorpack._errors import TensorpackError
 
 from tensorpack._native.kernels cimport kernel as k
-from tensorpack._native.kernels.portable cimport images, moves, resampling, stages  # no-cython-lint: for list.h
+from tensorpack._native.kernels.portable cimport blocks, images, moves, resampling, stages  # no-cython-lint: for list.h
 
 
 # setup.py gives the .cpp files under this folder to the module that includes its tiers.h.
@@ -58,7 +58,7 @@ cdef dict _TYPES = {
     "bool": k.TP_BOOL, "float16": k.TP_FLOAT16, "float32": k.TP_FLOAT32, "float64": k.TP_FLOAT64,
     "bfloat16": k.TP_BFLOAT16, "float8_e4m3fn": k.TP_FP8, "float8_e8m0fnu": k.TP_E8M0, "float4_e2m1fn": k.TP_FP4,
     "int4": k.TP_INT4, "int8": k.TP_INT8, "int16": k.TP_INT16, "int32": k.TP_INT32, "int64": k.TP_INT64,
-    "uint8": k.TP_UINT8, "uint16": k.TP_UINT16, "uint32": k.TP_UINT32, "uint64": k.TP_UINT64,
+    "uint4": k.TP_UINT4, "uint8": k.TP_UINT8, "uint16": k.TP_UINT16, "uint32": k.TP_UINT32, "uint64": k.TP_UINT64,
 }
 cdef tuple _SUPPORTED = tuple([tp_tiers[tier].name.decode() for tier in range(TP_TIERS) if tp_tiers[tier].runs()])
 

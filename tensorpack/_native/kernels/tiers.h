@@ -4,7 +4,7 @@
 #include "cpu.h"
 #include "offers.h"
 
-#define TP_FAMILIES(X) X(copies) X(pixels) X(transposes) X(conversions) X(fusions) X(images) X(resampling)
+#define TP_FAMILIES(X) X(copies) X(pixels) X(transposes) X(conversions) X(fusions) X(images) X(blocks) X(resampling)
 
 // Hidden, so that the linker refuses a family that is missing.
 #define TP_DECLARE(family) extern const tp_offers family __attribute__((visibility("hidden")));

@@ -20,6 +20,11 @@ ctypedef List[Box] Boxes
 cdef struct Pace:
     Index times, steps
 
+# Indices of one logical axis along which every view has constant strides.
+cdef struct Piece:
+    Index first
+    List[Pace] paces  # none of a single turn
+
 
 cdef inline Box box_at(Index offset, Loops loops) noexcept nogil:
     """A box of the target alone."""
@@ -54,21 +59,20 @@ cdef inline Index steps_to_edge(Axis axis, Index block, Index index) noexcept no
     return divide_up(block - inside, axis.step) if axis.step > 0 else inside // -axis.step + 1
 
 
-cdef inline Box piece_at(Axes axes, Index first, List[Pace] paces) noexcept nogil:
+cdef inline Box box_of(Axes axes, Piece piece) noexcept nogil:
     cdef Loops loops
-    cdef Box piece = box_at(0, loops)
+    cdef Box box = box_at(0, loops)
     cdef Index[3] strides = [0, 0, 0]
     for view in range(axes.count):
-        piece.offsets[view] = offset_of(axes[view], first)
-    for pace in paces:
-        if pace.times > 1:
-            for view in range(axes.count):
-                strides[view] = offset_of(axes[view], first + pace.steps) - piece.offsets[view]
-            piece.loops.add(tp_loop(pace.times, strides[0], strides[1], strides[2], 0))
-    return piece
+        box.offsets[view] = offset_of(axes[view], piece.first)
+    for pace in piece.paces:
+        for view in range(axes.count):
+            strides[view] = offset_of(axes[view], piece.first + pace.steps) - box.offsets[view]
+        box.loops.add(tp_loop(pace.times, strides[0], strides[1], strides[2], 0))
+    return box
 
 
-cdef inline void cut_into(Boxes* pieces, Axes axes, Index first, Index size, List[Pace] paces) noexcept nogil:
+cdef inline void cut_into(List[Piece]* pieces, Axes axes, Index first, Index size, List[Pace] paces) noexcept nogil:
     """Adds parts that cross no block's edge at an uneven pace, each inside the loops of `paces`."""
     cdef Index end = first + size, repeat = 1, longest = 0, block = 0, each
     cdef Axis coarsest
@@ -80,8 +84,9 @@ cdef inline void cut_into(Boxes* pieces, Axes axes, Index first, Index size, Lis
                 if each > longest or (each == longest and digit.block > block):
                     longest, block, coarsest = each, digit.block, axis
     if not block:
-        paces.add(Pace(size, 1))
-        pieces.add(piece_at(axes, first, paces))
+        if size > 1:
+            paces.add(Pace(size, 1))
+        pieces.add(Piece(first, paces))
         return
 
     part = steps_to_edge(coarsest, block, first)
@@ -100,13 +105,20 @@ cdef inline void cut_into(Boxes* pieces, Axes axes, Index first, Index size, Lis
         first += part
 
 
-cdef inline Boxes cut(Axes axes, Index first, Index size) noexcept nogil:
-    """Cuts `size` indices of one logical axis into pieces. 70 in blocks of 32 is 2 x 32, then 6."""
-    cdef Boxes pieces
+cdef inline List[Piece] pieces_of(Axes axes, Index first, Index size) noexcept nogil:
+    """Cuts `size` indices of one logical axis, in any number of views. 70 in blocks of 32 is 2 x 32, then 6."""
+    cdef List[Piece] pieces
     cdef List[Pace] paces
     if size:
         cut_into(&pieces, axes, first, size, paces)
     return pieces
+
+
+cdef inline Boxes cut(Axes axes, Index first, Index size) noexcept nogil:
+    cdef Boxes boxes
+    for piece in pieces_of(axes, first, size):
+        boxes.add(box_of(axes, piece))
+    return boxes
 
 
 cdef inline List[Boxes] cut_axes(Space space) noexcept nogil:
@@ -121,7 +133,7 @@ cdef inline Index count_boxes(Space space) noexcept nogil:
     for position in range(space.shape.count):
         axes = axes_along(space.views, position)
         if period(axes) > 1:
-            count = capped_product(count, cut(axes, 0, space.shape[position]).count)
+            count = capped_product(count, pieces_of(axes, 0, space.shape[position]).count)
     return count
 
 

@@ -4,17 +4,16 @@
 from tensorpack._native.kernels.kernel cimport TP_LANE, TP_LINE, TP_TRANSPOSE, TP_TRANSPOSE_RELAYED
 from tensorpack._native.kernels.registry cimport reads_in_order
 from tensorpack._native.plan.arena cimport Index
-from tensorpack._native.plan.arithmetic cimport capped_product, volume
+from tensorpack._native.plan.arithmetic cimport capped_product
 from tensorpack._native.plan.draft cimport Tile
 from tensorpack._native.plan.moves cimport add_moves
 from tensorpack._native.plan.program cimport SCRATCH, Shape, Step
-from tensorpack._native.plan.scratch cimport dense_scratch, spread, take_scratch
+from tensorpack._native.plan.scratch cimport dense_scratch, spread, stand_in_for, take_scratch
 from tensorpack._native.plan.views cimport Space, View, fixed_operand, without_padding
 
 
 cdef enum:
     LEAST_STRIP_BYTES = 8 << 10  # to pay for a call
-    MOST_PADDED_BYTES = 1 << 20
 
 
 cdef inline bint relay(Tile* tile, Step* step) noexcept nogil:
@@ -46,19 +45,10 @@ cdef inline bint add_relayed(Tile* tile, Shape shape, View target, View source, 
 
 
 cdef inline void add_woven(Tile* tile, Shape shape, View target, View source) noexcept nogil:
-    """Shuffles into scratch, and copies from there. Padding joins the runs up, if there is room for it."""
-    padded = shape.copy()
-    for position in range(shape.count):
-        padded[position] += target.axes[position].padding
-    if volume(padded) > MOST_PADDED_BYTES // target.itemsize:
-        padded = shape
-    else:
-        target = without_padding(target)
-    woven = dense_scratch(tile, padded, target.axes, target.itemsize)
-    for position in range(shape.count):
-        woven.axes[position].padding = padded[position] - shape[position]
-    add_moves(tile, shape, woven, source)
-    add_moves(tile, padded, target, without_padding(woven))
+    """Shuffles into scratch, and copies from there."""
+    woven = stand_in_for(tile, shape, target)
+    add_moves(tile, shape, woven.scratch, source)
+    add_moves(tile, woven.shape, woven.target, without_padding(woven.scratch))
 
 
 cdef inline void add_bulk(Tile* tile, Space space, bint gathers) noexcept nogil:

@@ -26,6 +26,7 @@ cdef struct Draft:
     Policy policy
     tp_size size
     List[uint8_t] constants
+    bint writes_nibbles  # offsets in the target count half bytes
 
 cdef struct Tile:
     Draft* draft

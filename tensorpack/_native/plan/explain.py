@@ -9,14 +9,14 @@ if TYPE_CHECKING:
     from .planner import DescribedStep
 
 # As program.pxd numbers them.
-_MEMORIES = ("source", "second_source", "third_source", "source", "target", "scratch", "table", "status", "constants")
+_MEMORIES = ("source", "second_source", "third_source", "target", "scratch", "table", "status", "constants")
 
 
 def _step_line(step: "DescribedStep", types: Sequence[Sequence[str]]) -> str:
     kernel, tier, turns, element, padding, stage, read, written = step
     counts = " x ".join(str(times) for times in turns if times > 1) or "1"
-    if kernel == "fill":
-        return f"  fill [{tier}] {counts} runs of {padding} zero bytes in {_MEMORIES[written]}"
+    if kernel.startswith("fill"):
+        return f"  {kernel} [{tier}] {counts} runs of {padding} zeros in {_MEMORIES[written]}"
     what = " to ".join(dict.fromkeys(types[stage] if stage >= 0 else ())) or f"{element} B"
     zeros = f", each run padded by {padding} B" if padding else ""
     return f"  {kernel} [{tier}] {counts} of {what}{zeros}, {_MEMORIES[read]} -> {_MEMORIES[written]}"

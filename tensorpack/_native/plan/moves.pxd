@@ -10,7 +10,7 @@ from tensorpack._native.plan.arena cimport Index, List
 from tensorpack._native.plan.arithmetic cimport ascending, magnitude
 from tensorpack._native.plan.boxes cimport Box, Boxes, box_at, flip, normalise, split
 from tensorpack._native.plan.draft cimport Tile, inner_loops, nested, once, pop, step_of
-from tensorpack._native.plan.program cimport Loops, Shape
+from tensorpack._native.plan.program cimport TARGET, Loops, Shape
 from tensorpack._native.plan.views cimport View, fixed_operand, operand_at, space_of
 
 
@@ -54,7 +54,8 @@ cdef inline void add_fill(Tile* tile, Box where, View target, Index size) noexce
         size, box.loops = size * box.loops[0].times, box.loops.without(0)
     loops = nested(box.loops)
     runs = inner_loops(pop(&loops), once(), 0, size)
-    tile.steps.add(step_of(k.TP_FILL, runs, loops, operand_at(target, box.offsets[0])))
+    cdef tp_kernel_id kernel = k.TP_FILL_NIBBLES if tile.draft.writes_nibbles and target.memory == TARGET else k.TP_FILL
+    tile.steps.add(step_of(kernel, runs, loops, operand_at(target, box.offsets[0])))
 
 
 cdef inline void add_fills(Tile* tile, Boxes boxes, View target) noexcept nogil:

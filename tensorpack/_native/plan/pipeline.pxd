@@ -12,6 +12,7 @@ from tensorpack._native.plan.draft cimport Draft, Pass, Policy, empty_tile, lone
 from tensorpack._native.plan.gaps cimport Gap, absorb_gaps
 from tensorpack._native.plan.images cimport Colour, image_sweep
 from tensorpack._native.plan.moves cimport add_fill
+from tensorpack._native.plan.nibbles cimport joins_nibbles
 from tensorpack._native.plan.program cimport CONSTANTS, TARGET, Loops, Program, Shape
 from tensorpack._native.plan.simplify cimport flatten_digits, simplify
 from tensorpack._native.plan.stages cimport Stages
@@ -33,7 +34,7 @@ cdef struct Pipeline:
     Shape shape  # of what is read
     Views sources  # one, or three components
     Stages stages
-    View table  # where each element finds its option values
+    Views tables  # where each element finds its option values, and then any scales of its blocks
     Views targets  # one, or an image's planes
     Index packed_bytes  # the target's size, if each of its bytes that holds no element is to be zeroed
     List[Gap] gaps  # those bytes of an image, which no single view shows
@@ -69,7 +70,7 @@ cdef inline Space space_to_plan(Pipeline* pipeline) noexcept nogil:
         check_reach(reached[index], shape)
         space.views.add(pipeline.sources[index])
         space.views[space.views.count - 1].end = with_end(reached[index], shape).end
-    space.views.add(pipeline.table)
+    space.views.extend(pipeline.tables)
     if not (has_colour(pipeline) or pipeline.border.value.count):
         return simplify(space)
     if not pipeline.colour.repeats.count:
@@ -112,10 +113,6 @@ cdef inline void add_gaps(List[Pass]* passes, Draft* draft, List[Gap] gaps) noex
         passes.add(lone_tile(tile))
 
 
-cdef inline bint writes_nibbles(Pipeline* pipeline) noexcept nogil:
-    return pipeline.stages.count > 0 and pipeline.stages.last().writes_target
-
-
 cdef inline List[Pass] passes_of(Draft* draft, Pipeline* pipeline) noexcept nogil:
     cdef List[Pass] passes
     cdef Loops no_loops
@@ -129,8 +126,6 @@ cdef inline List[Pass] passes_of(Draft* draft, Pipeline* pipeline) noexcept nogi
     space = space_to_plan(pipeline)
     if pipeline.packed_bytes != NOT_PACKED and not pipeline.colour.repeats.count:
         space = absorb_gaps(space, pipeline.packed_bytes, &gaps)
-    if writes_nibbles(pipeline) and elements % 2:  # no nibble fills the last byte's high half
-        gaps.add(Gap(elements // 2, 1, no_loops))
     add_gaps(&passes, draft, gaps)
     if pipeline.border.value.count:
         space = inside_border(&passes, draft, space, pipeline.border)
@@ -149,8 +144,8 @@ cdef inline Program program_of(Pipeline* pipeline, Policy policy) noexcept nogil
     if pipeline.colour.repeats.count:
         written = pipeline.packed_bytes
     program.traffic = capped_product(elements, pipeline.sources[0].itemsize) + written
-    program.tiles, program.scratch_bytes, program.serial = 0, 0, writes_nibbles(pipeline)
-    draft.policy, draft.size = policy, TP_SMALL
+    program.tiles, program.scratch_bytes = 0, 0
+    draft.policy, draft.size, draft.writes_nibbles = policy, TP_SMALL, joins_nibbles(pipeline.stages)
     if program.traffic >= min(policy.large_from, policy.huge_from):
         draft.size = TP_HUGE if program.traffic >= policy.huge_from else TP_LARGE
 

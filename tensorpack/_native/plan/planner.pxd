@@ -11,6 +11,7 @@ cdef class Planner:
     cdef Arena arena
     cdef void* pipeline
     cdef int[MOST_PLANES] buffers  # which of the source's each of its memories is in
+    cdef int source_units, target_units  # how many addresses each byte has: two on a side that counts half bytes
     cdef Executable aligned
     cdef dict by_phases
 

@@ -7,6 +7,7 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from tensorpack._native.kernels cimport registry
 from tensorpack._native.plan.arena cimport Index, List
 from tensorpack._native.plan.draft cimport AS_ESTIMATED, BULK_IF_HUGE, BY_PIXEL_ROWS, NEVER, Policy
+from tensorpack._native.plan.nibbles cimport joins_nibbles, splits_nibbles
 from tensorpack._native.plan.origins cimport at_phases, split_origin
 from tensorpack._native.plan.pipeline cimport Pipeline, program_of
 from tensorpack._native.plan.program cimport MOST_AXES, MOST_PLANES, OPERANDS, Program, Step, Steps, Sweep
@@ -75,7 +76,9 @@ cdef int _read_into(Planner planner, description) except -1:
     cdef Pipeline blank
     room.add(blank)
     planner.pipeline = room.begin()
-    return read_pipeline(room.begin(), description, planner.buffers)
+    read_pipeline(room.begin(), description, planner.buffers)
+    planner.source_units, planner.target_units = 1 + splits_nibbles(room[0].stages), 1 + joins_nibbles(room[0].stages)
+    return 0
 
 
 cdef tuple _describe_step(Step* step):

@@ -18,7 +18,6 @@ cdef enum Memory:
     SOURCE  # moves with a region's origin, as do the next two, which are for further planes
     SECOND_SOURCE
     THIRD_SOURCE
-    SOURCE_START  # stays
     TARGET
     SCRATCH
     TABLE  # the values of the conversion options
@@ -59,4 +58,3 @@ cdef struct Program:
     Index tiles
     Index scratch_bytes  # for each thread
     Index traffic  # bytes read and written
-    bint serial  # tiles share target bytes, so they must not run at once

@@ -31,6 +31,10 @@ cdef inline View read_plane(plane, Shape shape, Index itemsize, bint is_padded) 
             axes[position].padding = extent * block - shape[position]
         # NumPy gives no meaning to the stride of an axis that never steps.
         axes[position].digits.add(Digit(block, 0 if extent < 2 and magnitude(stride // 4) > ENDLESS >> 16 else stride))
+        digits = axes[position].digits
+        for place in reversed(range(1, digits.count)):  # a format may store them out of their order of significance
+            if digits[place - 1].block < digits[place].block:
+                digits[place - 1], digits[place] = digits[place], digits[place - 1]
     for position in range(shape.count):
         if not axes[position].digits.count:
             axes[position] = plain_axis(0, 0)
@@ -76,13 +80,26 @@ cdef inline int read_source(Pipeline* pipeline, source, int* buffers) except -1:
     return 0
 
 
-cdef inline Stage read_stage(description, Index number) except *:
+cdef inline View read_scales(scales, Shape shape) except *:
+    view = read_plane(scales.entries, shape, scales.itemsize, False)
+    view.memory = TABLE
+    for position in range(shape.count):
+        view.axes[position].start, view.axes[position].step = scales.starts[position], scales.steps[position]
+    return view
+
+
+cdef inline int read_stage(Pipeline* pipeline, description) except -1:
     cdef Stage stage
-    kernel, stage.itemsize, types, stage.has_options, stage.reads_source, stage.writes_target = description
-    stage.number, stage.kernel, stage.source_type, stage.target_type = number, kernel_named(kernel), TP_UINT8, TP_UINT8
+    kernel, stage.itemsize, types, stage.has_options, scales = description
+    stage.number, stage.kernel, stage.table, stage.header = pipeline.stages.count, kernel_named(kernel), 0, 0
+    stage.source_type = stage.target_type = TP_UINT8
     if types:
         stage.source_type, stage.target_type = type_named(types[0]), type_named(types[1])
-    return stage
+    if scales is not None:
+        stage.table, stage.header = pipeline.tables.count, scales.header
+        pipeline.tables.add(read_scales(scales, pipeline.shape))
+    pipeline.stages.add(stage)
+    return 0
 
 
 cdef inline Repeat read_repeat(description) except *:
@@ -122,11 +139,12 @@ cdef inline int read_pipeline(Pipeline* pipeline, description, int* buffers) exc
     cdef List[uint8_t] value
     source, stages, target, channel_axis, border = description
     read_source(pipeline, source, buffers)
-    for stage in stages:
-        pipeline.stages.add(read_stage(stage, pipeline.stages.count))
-    pipeline.table = uniform_view(TABLE, TABLE_HEADER, sizeof(float), pipeline.shape.count)
+    options = uniform_view(TABLE, TABLE_HEADER, sizeof(float), pipeline.shape.count)
     if channel_axis is not None:
-        pipeline.table = with_axis(pipeline.table, channel_axis, plain_axis(sizeof(float), 0))
+        options = with_axis(options, channel_axis, plain_axis(sizeof(float), 0))
+    pipeline.tables.add(options)
+    for stage in stages:
+        read_stage(pipeline, stage)
     if border is not None and (border.top or border.bottom or border.left or border.right):
         pipeline.border.top, pipeline.border.bottom, pipeline.border.left, pipeline.border.right = border[:4]
         for byte in <bytes?>border.value:

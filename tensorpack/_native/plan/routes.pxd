@@ -3,15 +3,16 @@
 #
 # A stage wants long contiguous runs. It finds them in the source, in the target, or in a dense copy of the tile.
 # The route with the least estimated time wins, which shuffles on the narrower type and keeps padding out of the sums.
-# A space's views are the target, the source and the table of option values.
+# A space's views are the target, the source and the tables that the stages read.
 from tensorpack._native.plan.arena cimport Index, List
 from tensorpack._native.plan.arithmetic cimport ascending, magnitude
 from tensorpack._native.plan.draft cimport BY_PIXEL_ROWS, Tile, estimate
 from tensorpack._native.plan.moves cimport add_moves
+from tensorpack._native.plan.nibbles cimport add_nibble_stage, joins_nibbles, splits_nibbles
 from tensorpack._native.plan.pixel_rows cimport add_from_pixel_rows, add_to_pixel_rows
-from tensorpack._native.plan.scratch cimport dense_scratch
+from tensorpack._native.plan.scratch cimport dense_scratch, stand_in_for
 from tensorpack._native.plan.stages cimport Stages, add_stage
-from tensorpack._native.plan.views cimport Axes, Space, plain_axis, stride_of
+from tensorpack._native.plan.views cimport Axes, Space, plain_axis, stride_of, without_padding
 
 
 # How a tile lies in scratch.
@@ -40,9 +41,7 @@ cdef inline Route undecided() noexcept nogil:
 
 cdef inline Route through_scratch(Order order, Stages stages) noexcept nogil:
     """With a move on each side that allows one."""
-    if not stages.count:
-        return Route(order, True, False)
-    return Route(order, not stages[0].reads_source, stages.last().itemsize and not stages.last().writes_target)
+    return Route(order, True, stages.count > 0 and stages.last().itemsize > 0)
 
 
 cdef inline Axes axes_in_order(Space space, Order order) noexcept nogil:
@@ -58,15 +57,9 @@ cdef inline Axes axes_in_order(Space space, Order order) noexcept nogil:
     return axes
 
 
-cdef inline bint try_route(Tile* tile, Route route, Stages stages, Space space) noexcept nogil:
-    """Adds the route's steps. False if it does not suit the space, and the tile is then of no use."""
+cdef inline void add_legs(Tile* tile, Route route, Stages stages, Space space, Axes like) noexcept nogil:
     cdef bint is_final
-    if route.order == SOURCE_PIXEL_ROWS:
-        return add_from_pixel_rows(tile, space)
-    if route.order == TARGET_PIXEL_ROWS:
-        return add_to_pixel_rows(tile, space)
-    target, current, table = space.views[0], space.views[1], space.views[2]
-    like = axes_in_order(space, route.order)
+    target, current = space.views[0], space.views[1]
     if route.gathers:
         result = dense_scratch(tile, space.shape, like, current.itemsize)
         add_moves(tile, space.shape, result, current)
@@ -75,17 +68,46 @@ cdef inline bint try_route(Tile* tile, Route route, Stages stages, Space space) 
         stage = stages[position]
         is_final = position == stages.count - 1 and stage.itemsize and not route.scatters
         result = target if is_final else dense_scratch(tile, space.shape, like, stage.itemsize or current.itemsize)
-        add_stage(tile, stage, space.shape, result, current, table)
+        add_stage(tile, stage, space.shape, result, current, space.views[2 + stage.table])
         current = result
     if route.scatters or not stages.count:
         add_moves(tile, space.shape, target, current)
+
+
+cdef inline void add_legs_after_split(Tile* tile, Route route, Stages stages, Space space, Axes like) noexcept nogil:
+    if not splits_nibbles(stages):
+        add_legs(tile, route, stages, space, like)
+    elif stages.count == 1 and not (route.gathers or route.scatters):
+        add_nibble_stage(tile, stages[0], space.shape, space.views[0], space.views[1])
+    else:
+        source = dense_scratch(tile, space.shape, space.views[1].axes if route.gathers else like, 1)
+        add_nibble_stage(tile, stages[0], space.shape, source, space.views[1])
+        add_legs(tile, route, stages.without(0), Space(space.shape, space.views.replaced(1, source)), like)
+
+
+cdef inline bint try_route(Tile* tile, Route route, Stages stages, Space space) noexcept nogil:
+    """Adds the route's steps. False if it does not suit the space, and the tile is then of no use."""
+    if route.order == SOURCE_PIXEL_ROWS:
+        return add_from_pixel_rows(tile, space)
+    if route.order == TARGET_PIXEL_ROWS:
+        return add_to_pixel_rows(tile, space)
+    like = axes_in_order(space, route.order)
+    if not joins_nibbles(stages):
+        add_legs_after_split(tile, route, stages, space, like)
+    elif stages.count == 1 and not (route.gathers or route.scatters):
+        add_nibble_stage(tile, stages[0], space.shape, space.views[0], space.views[1])
+    else:
+        unjoined = stand_in_for(tile, space.shape, space.views[0])
+        before = Space(space.shape, space.views.replaced(0, unjoined.scratch))
+        add_legs_after_split(tile, route, stages.first(stages.count - 1), before, like)
+        add_nibble_stage(tile, stages.last(), unjoined.shape, unjoined.target, without_padding(unjoined.scratch))
     return True
 
 
 cdef inline List[Route] detours(Stages stages, Index rank) noexcept nogil:
     cdef List[Route] routes
     both = through_scratch(LIKE_SOURCE, stages)
-    if stages.count and both.gathers and both.scatters:
+    if both.scatters:
         routes.add(Route(LIKE_SOURCE, False, True))
         routes.add(Route(LIKE_TARGET, True, False))
     routes.add(both)

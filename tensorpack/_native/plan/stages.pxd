@@ -8,8 +8,8 @@ from tensorpack._native.plan.arithmetic cimport magnitude
 from tensorpack._native.plan.boxes cimport Box, Boxes, normalise, split
 from tensorpack._native.plan.draft cimport Tile, inner_loops, nested, once, size_for, step_of
 from tensorpack._native.plan.moves cimport NO_LOOP, add_fills, add_padding, contiguous_loop, loop_at, other_loops
-from tensorpack._native.plan.program cimport SOURCE_START, STATUS, TABLE, TARGET, Loops, Memory, Operand, Shape, Step
-from tensorpack._native.plan.views cimport View, fixed_operand, operand_at, space_of, space_with
+from tensorpack._native.plan.program cimport STATUS, TABLE, TABLE_HEADER, Loops, Operand, Shape, Step
+from tensorpack._native.plan.views cimport View, fixed_operand, operand_at, space_of, space_with, uniform_view
 
 
 cdef struct Stage:
@@ -18,8 +18,7 @@ cdef struct Stage:
     Index itemsize  # of its result; 0 if it has none
     tp_type source_type, target_type
     bint has_options
-    bint reads_source  # only this stage can address the source, so nothing may move it first
-    bint writes_target
+    Index table, header  # which of the pipeline's tables it reads, and where that starts
 
 ctypedef List[Stage] Stages
 
@@ -93,13 +92,6 @@ cdef inline Step plain_step(Passage* passage, Operand target) noexcept nogil:
     return step_of(passage.stage.kernel, passage.loops, passage.others, target)
 
 
-cdef inline Memory anchor_of(Stage stage) noexcept nogil:
-    """A stage's last operand is the start of a memory: nibbles count from there, and a table has its header there."""
-    if stage.reads_source:
-        return SOURCE_START
-    return TARGET if stage.writes_target else TABLE if stage.itemsize else STATUS
-
-
 cdef inline void add_stage(Tile* tile, Stage stage, Shape shape, View target, View source, View table) noexcept nogil:
     """Steps that run `stage` on every element, and zero the target's padding."""
     cdef Boxes fills
@@ -107,6 +99,8 @@ cdef inline void add_stage(Tile* tile, Stage stage, Shape shape, View target, Vi
     cdef bint fused
     passage.stage, passage.source_size, passage.target_size = stage, source.itemsize, target.itemsize
     passage.size = size_for(tile.draft, target.memory)
+    if not stage.has_options:
+        table = uniform_view(TABLE, TABLE_HEADER, table.itemsize, shape.count)
     for whole in split(space_with(space_of(shape, target, source), table), &fills):
         box = passage.box = normalise(whole)
         fused = stage.kernel == k.TP_CONVERT and (fuses_to_pixels(&passage) or fuses_to_planes(&passage))
@@ -114,7 +108,7 @@ cdef inline void add_stage(Tile* tile, Stage stage, Shape shape, View target, Vi
         step = fused_step(&passage, written) if fused else plain_step(&passage, written)
         step.operands[1] = operand_at(source, box.offsets[1])
         step.operands[2] = operand_at(table, box.offsets[2])
-        step.operands[3] = fixed_operand(anchor_of(stage), 0)
+        step.operands[3] = fixed_operand(TABLE if stage.itemsize else STATUS, stage.header)
         step.stage = stage.number
         tile.steps.add(step)
         if not step.box.padding:

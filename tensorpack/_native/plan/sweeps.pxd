@@ -4,7 +4,7 @@ from tensorpack._native.kernels cimport kernel as k
 from tensorpack._native.kernels.registry cimport keeps_up_with_memory, reads_few_streams, thrashes
 from tensorpack._native.plan.arena cimport Index, List
 from tensorpack._native.plan.arithmetic cimport ENDLESS, ascending, magnitude, volume
-from tensorpack._native.plan.boxes cimport Boxes, count_boxes, split, turns
+from tensorpack._native.plan.boxes cimport Boxes, count_boxes, period, split, turns
 from tensorpack._native.plan.bulk cimport add_bulk
 from tensorpack._native.plan.draft cimport (
     BULK_IF_HUGE, BY_PIXEL_ROWS, NEVER, Draft, Pass, add_variant, empty_pass, empty_tile, estimate, lone_tile
@@ -14,8 +14,8 @@ from tensorpack._native.plan.program cimport Shape, Steps
 from tensorpack._native.plan.routes cimport LONGEST_INSIDE, Route, add_route, direct, through_scratch, undecided
 from tensorpack._native.plan.simplify cimport simplify
 from tensorpack._native.plan.stages cimport Stages
-from tensorpack._native.plan.tiles cimport choose_tile, periods, tiling_of, unblocked
-from tensorpack._native.plan.views cimport Space, data_alone, target_alone
+from tensorpack._native.plan.tiles cimport choose_tile, periods, shortest_run, tiling_of, unblocked
+from tensorpack._native.plan.views cimport Space, axes_along, data_alone, target_alone
 
 
 cdef enum:
@@ -26,6 +26,7 @@ cdef enum:
     BULK_RUN_BYTES = 1 << 10  # memory serves shorter runs so badly that a tile four times as large pays
     WIDEST_PIXEL = 512  # bytes; the parts of a wider one have most of their lines to themselves
     LARGEST_BLOCK = 16 << 10  # elements; keeps the scratch of one thread small
+    TALLEST_BLOCK = 16
     MOST_BOXES = 128  # beyond this, planning would take longer than a search can gain
 
 
@@ -137,11 +138,23 @@ cdef inline Pass padding_alone(Draft* draft, Space space) noexcept nogil:
     return lone_tile(tile)
 
 
-cdef inline void add_sweeps(List[Pass]* passes, Draft* draft, Space space, Stages stages) noexcept nogil:
-    """For a simplified space."""
+cdef inline Index axis_to_unblock(Space space) noexcept nogil:
+    """One whose blocks no tile can hold, or whose tall blocks of scales would leave a tile only short rows. Else -1."""
     smallest = periods(space)
     if volume(smallest) > LARGEST_BLOCK:
-        for part in unblocked(data_alone(space), ascending(smallest).last()):
+        return ascending(smallest).last()
+    for position in range(smallest.count):
+        if smallest[position] > TALLEST_BLOCK and shortest_run(space, position, 1) >= k.TP_LINE:
+            if period(axes_along(space.views.first(2), position)) == 1 < period(axes_along(space.views, position)):
+                return position
+    return -1
+
+
+cdef inline void add_sweeps(List[Pass]* passes, Draft* draft, Space space, Stages stages) noexcept nogil:
+    """For a simplified space."""
+    position = axis_to_unblock(space)
+    if position >= 0:
+        for part in unblocked(data_alone(space), position):
             add_sweeps(passes, draft, simplify(part), stages)
         padding = padding_alone(draft, space)
         if padding.sweep.variants[0].count:

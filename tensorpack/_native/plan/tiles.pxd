@@ -2,9 +2,9 @@
 # Cuts the index space into tiles, so that the steps of one tile find its data in the cache.
 from tensorpack._native.plan.arena cimport Index, List
 from tensorpack._native.plan.arithmetic cimport ascending, capped_product, divide_up, magnitude, volume
-from tensorpack._native.plan.boxes cimport Box, cut, period, stride_in
+from tensorpack._native.plan.boxes cimport Piece, period, pieces_of
 from tensorpack._native.plan.program cimport Shape
-from tensorpack._native.plan.views cimport Space, axes_along, plain_axis, stride_over
+from tensorpack._native.plan.views cimport Space, axes_along, offset_of, plain_axis, stride_over
 
 
 # A grid of tiles in the target's order, as a `Sweep` has it, and one tile of each variant, at the origin.
@@ -101,23 +101,25 @@ cdef inline Tiling tiling_of(Space space, Shape tile) noexcept nogil:
     return tiling
 
 
-cdef inline Space along_piece(Space space, Index position, Box piece) noexcept nogil:
+cdef inline Space along_piece(Space space, Index position, Piece piece) noexcept nogil:
     """The space with the loops of a piece, as plain axes, in place of one axis."""
     space = Space(space.shape.without(position), space.views.copy())
-    for loop in piece.loops:
-        space.shape.add(loop.times)
+    for pace in piece.paces:
+        space.shape.add(pace.times)
     for index in range(space.views.count):
         view = &space.views[index]
-        view.offset += piece.offsets[index]
+        axis = view.axes[position]
+        start = offset_of(axis, piece.first)
+        view.offset += start
         view.axes = view.axes.without(position)
-        for loop in piece.loops:
-            view.axes.add(plain_axis(stride_in(loop, index), 0))
+        for pace in piece.paces:
+            view.axes.add(plain_axis(offset_of(axis, piece.first + pace.steps) - start, 0))
     return space
 
 
 cdef inline List[Space] unblocked(Space space, Index position) noexcept nogil:
     """A space without padding, as parts that have no blocks along one axis. For blocks that no tile can hold."""
     cdef List[Space] parts
-    for piece in cut(axes_along(space.views, position), 0, space.shape[position]):
+    for piece in pieces_of(axes_along(space.views, position), 0, space.shape[position]):
         parts.add(along_piece(space, position, piece))
     return parts

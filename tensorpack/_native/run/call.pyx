@@ -4,13 +4,13 @@
 cimport cython
 cimport numpy as cnp
 from cpython.bytes cimport PyBytes_AS_STRING
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uintptr_t
 from libcpp.vector cimport vector
 
 from tensorpack._native.kernels.kernel cimport Status
 from tensorpack._native.plan.arena cimport Index
 from tensorpack._native.plan.planner cimport Executable, Planner
-from tensorpack._native.plan.program cimport MEMORIES, MOST_PLANES, SOURCE_START, TABLE, TARGET
+from tensorpack._native.plan.program cimport MEMORIES, MOST_PLANES, TABLE, TARGET
 from tensorpack._native.run.executor cimport execute
 from tensorpack._native.run.memory cimport aligned_empty
 
@@ -105,7 +105,8 @@ cdef int _run(
     cdef Index[MOST_PLANES] shifts
     cdef Executable executable = planner.executable_at(origin, shifts)
     for memory in range(<int>MOST_PLANES):
-        memories[memory] = buffers[planner.buffers[memory]] + shifts[memory]
+        address = <uintptr_t>buffers[planner.buffers[memory]] * planner.source_units
+        memories[memory] = <uint8_t*>address + shifts[memory]
     return execute(&executable.program, memories, threads, status)
 
 
@@ -154,7 +155,7 @@ cdef class Call:
                     raise overlapping_out()
         if out is None:
             out = result = aligned_empty(self.target.shape, self.target.dtype)
-        memories[<int>SOURCE_START], memories[<int>TARGET] = buffers[0], <uint8_t*>result.data
+        memories[<int>TARGET] = <uint8_t*>(<uintptr_t>result.data * self.planner.target_units)
         memories[<int>TABLE] = <uint8_t*>PyBytes_AS_STRING(table)
 
         if self.scan is not None:

@@ -73,7 +73,7 @@ cdef inline void run_tiles(void* context, Py_ssize_t first, Py_ssize_t last, int
 
 cdef inline int execute(Program* program, uint8_t** memories, object threads, Status* status) except -1:
     """`status` is for a scan, and NULL otherwise."""
-    cdef int workers = pool.thread_count(threads, 0 if program.serial else program.traffic)
+    cdef int workers = pool.thread_count(threads, program.traffic)
     cdef Execution execution = Execution(program, memories, NULL, TP_LINE + program.scratch_bytes)
     cdef void* block = NULL
     memories[<int>CONSTANTS] = program.constants.begin()

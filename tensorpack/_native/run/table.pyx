@@ -23,6 +23,7 @@ from libc.string cimport memcmp, memcpy, memset
 from tensorpack._native.kernels cimport kernel as k
 from tensorpack._native.kernels.portable cimport numbers
 from tensorpack._native.kernels.kernel cimport tp_table, tp_type
+from tensorpack._native.kernels.portable.blocks cimport tp_scales
 from tensorpack._native.kernels.portable.numbers cimport apply_options
 from tensorpack._native.kernels.registry cimport type_named
 from tensorpack._native.plan.program cimport TABLE_HEADER
@@ -30,6 +31,7 @@ from tensorpack._native.plan.program cimport TABLE_HEADER
 cnp.import_array()
 
 ELEMENTS_PER_TRIAL = 4096  # a channel with fewer is not worth trying 256 values for
+SCALES_HEADER_BYTES = sizeof(tp_scales)
 
 cdef enum:
     VALUES = 256
@@ -184,3 +186,13 @@ def build_table(values, Py_ssize_t channels, str source, str target, bint many_e
                 header.shortcut = shortcut
                 break
     return table
+
+
+def scales_header(bytes of_code, float zero_point, Py_ssize_t zero_points):
+    """What precedes the entries of block scales, as scale_table.h has it. `of_code` is 256 float32, or None."""
+    cdef tp_scales header
+    memset(&header, 0, sizeof(header))
+    header.coded, header.zero_point, header.zero_points = of_code is not None, zero_point, zero_points
+    if header.coded:
+        memcpy(header.of_code, PyBytes_AS_STRING(of_code), min(<size_t>len(of_code), sizeof(header.of_code)))
+    return PyBytes_FromStringAndSize(<char*>&header, sizeof(header))

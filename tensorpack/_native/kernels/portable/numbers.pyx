@@ -105,6 +105,9 @@ cdef inline void _load(Wide* x, const uint8_t* source, tp_type kind, Py_ssize_t 
     elif kind == k.TP_INT4:
         for i in range(count):
             x[i] = (<int>source[i] & 15 ^ 8) - 8
+    elif kind == k.TP_UINT4:
+        for i in range(count):
+            x[i] = source[i] & 15
     elif kind == k.TP_INT8:
         _widen(x, <const int8_t*>source, count)
     elif kind == k.TP_INT16:
@@ -199,6 +202,8 @@ cdef void store_floats(uint8_t* target, tp_type kind, const float* x, Py_ssize_t
         _saturate[int8_t](target, x, count, -8, 7)
         for i in range(count):
             target[i] &= 15
+    elif kind == k.TP_UINT4:
+        _saturate[uint8_t](target, x, count, 0, 15)
     elif kind == k.TP_INT8:
         _saturate[int8_t](target, x, count, -0x80, 0x7F)
     elif kind == k.TP_INT16:

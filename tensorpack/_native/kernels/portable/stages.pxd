@@ -107,32 +107,3 @@ cdef inline void swap_bytes "tp_swap_bytes"(
             memcpy(&eight, source + i, 8)
             eight = __builtin_bswap64(eight)
             memcpy(target + i, &eight, 8)
-
-
-# On the packed side of these two, offsets from `base` count nibbles. The even element is the low one.
-
-cdef inline void split_nibbles "tp_split_nibbles"(
-    const tp_box* _box, uint8_t* target, const uint8_t* source, const uint8_t* _, uint8_t* base, Py_ssize_t count
-) noexcept nogil:
-    cdef Py_ssize_t first = source - base, odd = first & 1, i
-    cdef const uint8_t* pairs = base + (first + odd) // 2
-    if odd:
-        target[0] = base[first // 2] >> 4
-    for i in range((count - odd) // 2):
-        target[odd + 2 * i] = pairs[i] & 15
-        target[odd + 2 * i + 1] = pairs[i] >> 4
-    if (count - odd) & 1:
-        target[count - 1] = pairs[(count - odd) // 2] & 15
-
-
-cdef inline void join_nibbles "tp_join_nibbles"(
-    const tp_box* _box, uint8_t* target, const uint8_t* source, const uint8_t* _, uint8_t* base, Py_ssize_t count
-) noexcept nogil:
-    cdef Py_ssize_t first = target - base, odd = first & 1, whole = (count - odd) // 2, i
-    cdef uint8_t* pairs = base + (first + odd) // 2
-    if odd:
-        base[first // 2] = base[first // 2] & 15 | source[0] << 4
-    for i in range(whole):
-        pairs[i] = source[odd + 2 * i] & 15 | source[odd + 2 * i + 1] << 4
-    if (count - odd) & 1:
-        pairs[whole] = pairs[whole] & 0xF0 | source[count - 1] & 15

@@ -1,0 +1,3 @@
+from ..._interop.arrays import Array
+
+def greatest_magnitudes(x: Array, height: int, width: int, threads: int | None) -> Array: ...
