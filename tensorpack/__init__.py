@@ -16,6 +16,7 @@ from ._errors import BufferSizeError, LayoutError, TensorpackError
 from ._exports import publish_all as _publish_all
 from ._native.kernels.registry import isa
 from ._plan import Plan, plan
+from ._resize import Resize
 
 if _typing.TYPE_CHECKING:
     from ._compare import compare
@@ -50,6 +51,7 @@ __all__ = [
     "Layout",
     "LayoutError",
     "Plan",
+    "Resize",
     "Slot",
     "TensorFormat",
     "TensorpackError",

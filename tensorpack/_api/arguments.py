@@ -27,19 +27,24 @@ LAYOUTS = (Layout, ImageLayout)
 _IMAGE_AXES = Format("NCHW")
 
 
-def _format_of(spec: object) -> Format:
+def format_of(spec: object) -> Format:
     """What names the axes."""
     if isinstance(spec, ImageLayout):
         return _IMAGE_AXES
     return spec.format if isinstance(spec, Layout) else resolve_format(spec)
 
 
-def _source_of(layout: AnyLayout, window: Window | None, planes: Planes) -> Source:
+def source_of(layout: AnyLayout, window: Window | None, planes: Planes) -> Source:
     return image_source(layout, window, planes) if isinstance(layout, ImageLayout) else packed_source(layout, window)
 
 
-def _target_of(layout: AnyLayout) -> Target:
+def target_of(layout: AnyLayout) -> Target:
     return image_target(layout) if isinstance(layout, ImageLayout) else packed_target(layout)
+
+
+def chip_of(layout: object) -> object:
+    """Equal layouts may name different chips, which matters only to a `dla` argument."""
+    return getattr(layout, "_dla", None)
 
 
 def _check_dla_agrees(layout: AnyLayout, dla: object) -> None:
@@ -55,7 +60,7 @@ def _check_dla_agrees(layout: AnyLayout, dla: object) -> None:
         raise LayoutError(f"dla is {dla!r}, which contradicts {layout!r}. Leave dla out, or pass it to the Layout.")
 
 
-def _target_layout(
+def target_layout(
     to: object, shape: Shape, source: DType, dtype: object, dla: Any, strict: bool, has_options: bool
 ) -> AnyLayout:
     wanted = None if dtype is None else resolve_dtype(dtype)
@@ -76,21 +81,27 @@ def _target_layout(
     return Layout(format, shape, source if wanted is None else wanted, dla=dla, strict=strict)
 
 
+def logical_order(shape: Shape, dtype: DType, to: object, format: Format, axes: object) -> tuple[str | None, list[int]]:
+    """The letters of an array's axes in logical order, if they are named, and the axes themselves in that order."""
+    if named := checked_axes(axes):
+        if len(named) != len(shape):
+            raise LayoutError(f"axes is {named!r}, but the array has shape {shape}. Pass one letter per axis.")
+        letters = logical_letters(named, format)
+        return letters, [named.index(letter) for letter in letters]
+    if not isinstance(to, LAYOUTS):
+        check_not_channels_last(shape, dtype, format)
+    return None, list(range(len(shape)))
+
+
 def pack_recipe(
     array: Geometry, to: object, axes: object, dtype: object, channel_axis: object, dla: object, strict: bool,
     has_options: bool,
 ) -> Recipe:  # fmt: skip
     check_storable(array.dtype)
-    format, letters, order = _format_of(to), None, list(range(len(array.shape)))
-    if named := checked_axes(axes):
-        if len(named) != len(array.shape):
-            raise LayoutError(f"axes is {named!r}, but the array has shape {array.shape}. Pass one letter per axis.")
-        letters = logical_letters(named, format)
-        order = [named.index(letter) for letter in letters]
-    elif not isinstance(to, LAYOUTS):
-        check_not_channels_last(array.shape, array.dtype, format)
+    format = format_of(to)
+    letters, order = logical_order(array.shape, array.dtype, to, format, axes)
     shape = tuple(array.shape[axis] for axis in order)
-    layout = _target_layout(to, shape, native(array.dtype), dtype, dla, strict, has_options)
+    layout = target_layout(to, shape, native(array.dtype), dtype, dla, strict, has_options)
     if not fits_with_leading_ones(shape, layout.shape):
         given = f"{array.shape}, or {shape} in logical order" if letters else array.shape
         fix = f"If only the order differs, name the array's, as in {option(axes=channels_last(len(shape)))}"
@@ -99,7 +110,7 @@ def pack_recipe(
         raise LayoutError(f"The array has shape {given}, but the layout has {layout.shape}. {fix}.")
     rank = len(layout.shape)
     places = [rank - len(order) + order.index(axis) for axis in range(len(order))]
-    source, target = plain_source(array, places, layout.shape), _target_of(layout)
+    source, target = plain_source(array, places, layout.shape), target_of(layout)
     return Recipe("pack", source, target, find_channel_axis(channel_axis, rank, letters, [format]), has_options, strict)
 
 
@@ -144,8 +155,8 @@ def unpack_recipe(
     dtype: object, channel_axis: object, dla: object, strict: bool, has_options: bool, planes: Planes = None,
 ) -> Recipe:  # fmt: skip
     layout = source_layout(buffer, source, shape, dla, strict)
-    packed = _source_of(layout, window, planes)
-    format = _format_of(layout)
+    packed = source_of(layout, window, planes)
+    format = format_of(layout)
     rank, letters = len(packed.shape), None
     places = list(range(rank))  # the logical axis of each of the result's
     if named := checked_axes(axes):
@@ -165,23 +176,26 @@ def unpack_recipe(
     )
 
 
+def checked_source(source: object) -> AnyLayout:
+    if isinstance(source, LAYOUTS):
+        return source
+    raise LayoutError(f"repack needs a Layout as its source, but got {source!r}. Pass Layout(format, shape, dtype).")
+
+
 def repack_recipe(
     source: object, to: object, window: Window | None, dtype: object, channel_axis: object, dla: object, strict: bool,
     has_options: bool, planes: Planes = None,
 ) -> Recipe:  # fmt: skip
-    if not isinstance(source, LAYOUTS):
-        raise LayoutError(
-            f"repack needs a Layout as its source, but got {source!r}. Pass Layout(format, shape, dtype)."
-        )
-    packed = _source_of(source, window, planes)
-    layout = _target_layout(to, packed.shape, source.dtype, dtype, dla, strict, has_options)
+    source = checked_source(source)
+    packed = source_of(source, window, planes)
+    layout = target_layout(to, packed.shape, source.dtype, dtype, dla, strict, has_options)
     if layout.shape != packed.shape:
         raise LayoutError(
             f"The source has shape {packed.shape}{'' if window is None else ' in the region'}, but the destination has "
             f"{layout.shape}. Give both one logical shape, or pick a part with region=."
         )
-    axis = find_channel_axis(channel_axis, len(packed.shape), None, [_format_of(source), _format_of(layout)])
-    target = _target_of(layout)
+    axis = find_channel_axis(channel_axis, len(packed.shape), None, [format_of(source), format_of(layout)])
+    target = target_of(layout)
     if not has_options and shares_components(source, layout) and (window is None or window[1][C] == 1):
         packed, target = without_mixes(packed, target)
     return Recipe("repack", packed, target, axis, has_options, strict)

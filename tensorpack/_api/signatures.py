@@ -5,6 +5,7 @@ from typing import TypeAlias, TypedDict, TypeVar
 
 import numpy.typing as npt
 
+from .._resize import Resize
 from .blocks import Blocks
 
 Out = TypeVar("Out")
@@ -12,6 +13,8 @@ Out = TypeVar("Out")
 # A scalar, or one value per channel.
 Values: TypeAlias = float | Sequence[float] | npt.ArrayLike | None
 Scale: TypeAlias = Values | Blocks
+# (n, 4) whole numbers: x0, y0, x1, y1.
+Boxes: TypeAlias = Sequence[Sequence[int]] | npt.ArrayLike | None
 
 
 class _Keywords(TypedDict, total=False):
@@ -26,6 +29,8 @@ class _Keywords(TypedDict, total=False):
 
 class PackKeywords(_Keywords, total=False):
     axes: str | None
+    resize: Resize | None
+    crops: Boxes
     mean: Values
     std: Values
 
@@ -37,6 +42,8 @@ class UnpackKeywords(_Keywords, total=False):
 
 class RepackKeywords(_Keywords, total=False):
     region: object
+    resize: Resize | None
+    crops: Boxes
     source_scale: Scale
     source_zero_point: Values
     mean: Values

@@ -12,20 +12,19 @@ from .._catalog.layout import Layout
 from .._interop.arrays import Array, as_array
 from .._native.fingerprint import fingerprint
 from .._native.region import locate
-from .arguments import LAYOUTS, pack_recipe, repack_recipe, source_layout, unpack_recipe
+from .._resize import Resize
+from .arguments import LAYOUTS, chip_of, pack_recipe, repack_recipe, source_layout, unpack_recipe
 from .axes import checked_region
+from .batches import pack_list
 from .cache import recipes, remember
 from .image_ports import checked_planes
+from .pictures import is_list
+from .resizing import decoder_for, resizer_for
 from .sides import Geometry
-from .signatures import Out, PackKeywords, RepackKeywords, Scale, UnpackKeywords, Values
+from .signatures import Boxes, Out, PackKeywords, RepackKeywords, Scale, UnpackKeywords, Values
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack  # type checkers bring it with them
-
-
-def _chip_of(layout: object) -> object:
-    """Equal layouts may name different chips, which matters only to a `dla` argument."""
-    return getattr(layout, "_dla", None)
 
 
 @overload
@@ -37,6 +36,8 @@ def pack(
     to: object,
     *,
     axes: str | None = None,
+    resize: Resize | None = None,
+    crops: Boxes = None,
     dtype: object = None,
     mean: Values = None,
     std: Values = None,
@@ -50,7 +51,8 @@ def pack(
 ) -> Any:
     """Packs a plain array into a format or a `Layout`, zeroing the padding. Returns a new array, or `out`.
 
-    With options, it stores `(x - mean) / std / scale`, rounded, plus `zero_point`, as `dtype`.
+    With options, it stores `(x - mean) / std / scale`, rounded, plus `zero_point`, as `dtype`. A list fills a
+    batch in order. With `resize`, pictures of any size, or the `crops` of one, are first brought to the layout's.
 
         >>> pack(np.ones((1, 70, 8, 8), "int8"), "chw32").shape
         (1, 3, 8, 8, 32)
@@ -58,11 +60,17 @@ def pack(
         >>> pack(frame[..., ::-1], "dla_hwc4", axes="HWC", dtype="float16", std=255).shape
         (480, 640, 4)
     """
-    if type(x) is not ndarray:
-        x = as_array(x)
     converts = not (mean is None and std is None and scale is None and zero_point is None)
+    if not (resize is None and crops is None):
+        resizer = resizer_for("pack", to, resize, axes, dtype, channel_axis, dla, strict, converts)
+        return resizer.run(resizer.arrays.pictures(x), crops, (None, None, mean, std, scale, zero_point), out, threads)
+    if type(x) is not ndarray:
+        if is_list(x):
+            values = {"mean": mean, "std": std, "scale": scale, "zero_point": zero_point}
+            return pack_list(pack, x, to, axes, dtype, values, channel_axis, out, threads, dla, strict)
+        x = as_array(x)
     arguments = to, axes, dtype, channel_axis, dla, strict, converts
-    key = fingerprint(x, "pack", arguments, None if dla is None else _chip_of(to))
+    key = fingerprint(x, "pack", arguments, None if dla is None else chip_of(to))
     recipe = recipes.get(key) or remember(recipes, key, pack_recipe(Geometry(x.shape, x.strides, x.dtype), *arguments))
     call, table = recipe.fixed or recipe.bind((None, None, mean, std, scale, zero_point))
     return call.run(x, out, threads, table, None)
@@ -121,7 +129,7 @@ def unpack(
     plain = out if out is None or type(out) is ndarray else as_array(out, for_writing=True)
     converts = not (scale is None and zero_point is None)
     arguments = source, shape, axes, window, dtype, channel_axis, dla, strict, converts, planes
-    key = fingerprint(plain, "unpack", arguments, stored, None if dla is None else _chip_of(source))
+    key = fingerprint(plain, "unpack", arguments, stored, None if dla is None else chip_of(source))
     recipe = recipes.get(key) or remember(recipes, key, unpack_recipe(typed, plain, *arguments))
     call, table = recipe.fixed or recipe.bind((zero_point, scale), origin)
     result = call.run(buffer, plain, threads, table, origin)
@@ -142,6 +150,8 @@ def repack(
     to: object,
     *,
     region: object = None,
+    resize: Resize | None = None,
+    crops: Boxes = None,
     dtype: object = None,
     source_scale: Scale = None,
     source_zero_point: Values = None,
@@ -158,6 +168,7 @@ def repack(
     """Moves a buffer, or a `region` of it, from one layout to another in one pass. Returns a new array, or `out`.
 
     `source_scale` and `source_zero_point` dequantize as in `unpack`; the other options then apply as in `pack`.
+    `resize` and `crops` come after the region, and before all of those.
 
         >>> first = Layout("chw4", (1, 40, 8, 8), "int8")
         >>> repack(bytes(first.nbytes), first, "chw32", dtype="int8", source_scale=0.1, scale=0.25).shape
@@ -170,8 +181,13 @@ def repack(
         buffer, planes = checked_planes(buffer, source)
     if region is not None and isinstance(source, LAYOUTS):
         window, origin = checked_region(region, source.shape)
+    if not (resize is None and crops is None):
+        resizer = resizer_for("repack", to, resize, None, dtype, channel_axis, dla, strict, converts)
+        pictures = decoder_for(source, window, planes, resizer).pictures(buffer, origin)
+        options = source_zero_point, source_scale, mean, std, scale, zero_point
+        return resizer.run(pictures, crops, options, out, threads)
     arguments = source, to, window, dtype, channel_axis, dla, strict, converts, planes
-    key = fingerprint(None, "repack", arguments, None if dla is None else _chip_of(to))
+    key = fingerprint(None, "repack", arguments, None if dla is None else chip_of(to))
     recipe = recipes.get(key) or remember(recipes, key, repack_recipe(*arguments))
     call, table = recipe.fixed or recipe.bind((source_zero_point, source_scale, mean, std, scale, zero_point), origin)
     return call.run(buffer, out, threads, table, origin)

@@ -79,8 +79,8 @@ def as_array(value: Any, *, for_writing: bool = False) -> Array:
         return value.view(np.ndarray)
     if isinstance(value, list | tuple):
         raise LayoutError(
-            f"Got a {type(value).__name__}, not an array. For a batch, loop over slices of out: "
-            "for i, x in enumerate(arrays): pack(x, format, out=out[i]). For plain numbers, use np.asarray."
+            f"Got a {type(value).__name__}, not an array. Only pack takes a list, and only one of arrays, which fill a "
+            "batch. For plain numbers, use np.asarray."
         )
     if isinstance(value, np.generic):
         return np.broadcast_to(value, ())  # read-only, as a scalar is

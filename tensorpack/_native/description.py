@@ -1,19 +1,19 @@
 """`Pipeline`: what Python asks of the native side, once it has validated a call.
 
-    read -> convert -> write, with a border
+    read -> resample -> convert -> write, with a border
 
 Tensors, images and AIPP differ only in how they fill it in. It holds nothing that may change from call to call: the
-buffers, the values of the options and the origin of a region are operands.
+buffers, the values of the options, the origin of a region and the pictures to resample are operands.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from .._checks import Shape
 from .._dtypes import DType
 from .run.call import Port
 
-N, C, H, W = range(4)  # the axes of a pipeline that has colour or a border
+N, C, H, W = range(4)  # the axes of a pipeline that has colour or a border, or resamples
 
 
 class Plane(NamedTuple):
@@ -110,9 +110,31 @@ class Border(NamedTuple):
     value: bytes
 
 
+FILTERS = (
+    "opencv-linear", "opencv-nearest", "pillow-bilinear", "pillow-bicubic", "pillow-lanczos", "torch-bilinear",
+    "torch-bicubic",
+)  # fmt: skip
+FITS = ("stretch", "letterbox", "letterbox-corner", "crop", "crop-floor", "text-line", "pad")
+MOST_PIXELS = 1 << 20  # along a side of a picture, or of a target
+MOST_SCALED_PIXELS = 1 << 28  # and of a scaled picture, of which the target may keep only a part
+
+Fit: TypeAlias = str | tuple[int, ...]  # one of FITS, or (height, width, top, left)
+
+
+class Resample(NamedTuple):
+    """With this, the source is only a stand-in for the resized pictures, and has the target's shape."""
+
+    filter: str
+    fit: Fit
+    short_side: int | None
+    fill: bytes  # a pixel
+    has_blanks: bool = False  # whether some elements are overwritten between converting and writing them
+
+
 class Pipeline(NamedTuple):
     source: Source
     stages: Sequence[Stage]
     target: Target | None  # None if the last stage only looks
     channel_axis: int | None = None  # along which the options' values change, if they do
     border: Border | None = None
+    resample: Resample | None = None

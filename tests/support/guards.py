@@ -10,7 +10,7 @@ _mprotect = ctypes.CDLL(None).mprotect
 _mprotect.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 
 
-def _protect(pages, access):
+def protect(pages, access):
     assert _mprotect(pages.ctypes.data, pages.size, access) == 0
 
 
@@ -24,8 +24,8 @@ class Guarded:
         page = mmap.PAGESIZE
         room = -(-(span + gap + 1) // page) * page
         whole = np.frombuffer(mmap.mmap(-1, room + 2 * page, mmap.MAP_PRIVATE), np.uint8)
-        _protect(whole[:page], 0)
-        _protect(whole[-page:], 0)
+        protect(whole[:page], 0)
+        protect(whole[-page:], 0)
         self._memory = whole[page:-page]
         self._memory[:] = GARBAGE
         start = gap if side == "start" else room - span - gap
@@ -35,7 +35,7 @@ class Guarded:
         """The array with `values` in it, on pages that can no longer be written."""
         self.array[...] = values
         self.array.flags.writeable = False
-        _protect(self._memory, mmap.PROT_READ)
+        protect(self._memory, mmap.PROT_READ)
         return self.array
 
     def assert_nothing_else_written(self):

@@ -6,6 +6,7 @@ from tensorpack._native.kernels.kernel cimport TP_HUGE, TP_LARGE, TP_SMALL
 from tensorpack._native.kernels.registry cimport choose
 from tensorpack._native.plan.arena cimport Index, List
 from tensorpack._native.plan.arithmetic cimport capped_product, checked, volume
+from tensorpack._native.plan.bands cimport add_bands
 from tensorpack._native.plan.boxes cimport box_at
 from tensorpack._native.plan.colour cimport H, W, in_whole_pairs, shares_columns
 from tensorpack._native.plan.draft cimport Draft, Pass, Policy, empty_tile, lone_tile, place_constant, size_for
@@ -13,7 +14,7 @@ from tensorpack._native.plan.gaps cimport Gap, absorb_gaps
 from tensorpack._native.plan.images cimport Colour, image_sweep
 from tensorpack._native.plan.moves cimport add_fill
 from tensorpack._native.plan.nibbles cimport joins_nibbles
-from tensorpack._native.plan.program cimport CONSTANTS, TARGET, Loops, Program, Shape
+from tensorpack._native.plan.program cimport CONSTANTS, TARGET, Bands, Loops, Program, Shape
 from tensorpack._native.plan.simplify cimport flatten_digits, simplify
 from tensorpack._native.plan.stages cimport Stages
 from tensorpack._native.plan.sweeps cimport add_sweeps
@@ -40,6 +41,7 @@ cdef struct Pipeline:
     List[Gap] gaps  # those bytes of an image, which no single view shows
     Colour colour
     Border border
+    Bands bands
 
 
 cdef inline bint has_colour(Pipeline* pipeline) noexcept nogil:
@@ -56,7 +58,7 @@ cdef inline Shape with_border(Shape shape, Border border) noexcept nogil:
 
 
 cdef inline Space space_to_plan(Pipeline* pipeline) noexcept nogil:
-    """Colour and borders need the axes of an image. Without them, any axes that give the same bytes will do."""
+    """Colour, borders and bands need the axes of an image. Without them, any axes that give the same bytes will do."""
     cdef Space space = Space(with_border(pipeline.shape, pipeline.border), pipeline.targets)
     cdef Index width
     for target in pipeline.targets:
@@ -71,7 +73,7 @@ cdef inline Space space_to_plan(Pipeline* pipeline) noexcept nogil:
         space.views.add(pipeline.sources[index])
         space.views[space.views.count - 1].end = with_end(reached[index], shape).end
     space.views.extend(pipeline.tables)
-    if not (has_colour(pipeline) or pipeline.border.value.count):
+    if not (has_colour(pipeline) or pipeline.border.value.count or pipeline.bands.exist):
         return simplify(space)
     if not pipeline.colour.repeats.count:
         space.views = space.views.replaced(0, flatten_digits(space.views[0], space.shape))
@@ -129,7 +131,9 @@ cdef inline List[Pass] passes_of(Draft* draft, Pipeline* pipeline) noexcept nogi
     add_gaps(&passes, draft, gaps)
     if pipeline.border.value.count:
         space = inside_border(&passes, draft, space, pipeline.border)
-    if has_colour(pipeline):
+    if pipeline.bands.exist:
+        add_bands(&passes, draft, &pipeline.bands, space, pipeline.targets.count, &pipeline.colour, pipeline.stages)
+    elif has_colour(pipeline):
         passes.add(image_sweep(draft, &pipeline.colour, space, pipeline.stages))
     else:
         add_sweeps(&passes, draft, simplify(space) if pipeline.border.value.count else space, pipeline.stages)
@@ -157,5 +161,5 @@ cdef inline Program program_of(Pipeline* pipeline, Policy policy) noexcept nogil
             for position in range(steps.count):
                 step = &steps[position]
                 step.choice = choose(step.kernel, size_for(&draft, step.operands[0].memory), &step.box)
-    program.constants = draft.constants
+    program.constants, program.bands = draft.constants, pipeline.bands
     return program

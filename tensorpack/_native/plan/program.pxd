@@ -52,7 +52,17 @@ cdef struct Sweep:
     List[Steps] variants
     Index tiles
 
+# A program that resamples ends with a sweep of bands: `rows` rows of so many `items` of the batch. With blanks, that
+# one only converts them, and a second one writes them.
+cdef struct Bands:
+    bint exist, has_blanks
+    Index first_sweep, items, rows
+    Index item_pace, row_pace  # what the next band along either axis adds to the tile's number
+    Index plane_pixels  # from one channel to the next, in scratch
+    Index converted_offset, converted_itemsize  # in scratch, with blanks
+
 cdef struct Program:
+    Bands bands
     List[Sweep] sweeps
     List[uint8_t] constants
     Index tiles

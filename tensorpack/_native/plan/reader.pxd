@@ -137,7 +137,7 @@ cdef inline int read_target(Pipeline* pipeline, target) except -1:
 
 cdef inline int read_pipeline(Pipeline* pipeline, description, int* buffers) except -1:
     cdef List[uint8_t] value
-    source, stages, target, channel_axis, border = description
+    source, stages, target, channel_axis, border, resample = description
     read_source(pipeline, source, buffers)
     options = uniform_view(TABLE, TABLE_HEADER, sizeof(float), pipeline.shape.count)
     if channel_axis is not None:
@@ -150,6 +150,7 @@ cdef inline int read_pipeline(Pipeline* pipeline, description, int* buffers) exc
         for byte in <bytes?>border.value:
             value.add(byte)
         pipeline.border.value = value
+    pipeline.bands.exist, pipeline.bands.has_blanks = resample is not None, resample and resample.has_blanks
     pipeline.packed_bytes = NOT_PACKED
     if target is not None:
         read_target(pipeline, target)

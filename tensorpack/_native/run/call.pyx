@@ -14,6 +14,8 @@ from tensorpack._native.plan.program cimport MEMORIES, MOST_PLANES, TABLE, TARGE
 from tensorpack._native.run.executor cimport execute
 from tensorpack._native.run.memory cimport aligned_empty
 
+from numpy import may_share_memory
+
 from tensorpack._errors import LayoutError
 from tensorpack._interop.arrays import overlapping_out, read_only
 
@@ -61,6 +63,21 @@ cdef class Port:
 
     def check_shape(self, array):
         """Raises if the shape of a packed buffer, whose size is right, shows that it holds something else."""
+
+    def checked(self, value):
+        return self.take(value)
+
+    def result(self, out, inputs):
+        """`out` as an array that may be written and is apart from the `inputs`, or a new array if it is None."""
+        if out is None:
+            return aligned_empty(self.shape, self.dtype)
+        cdef cnp.ndarray result = self.take(out)
+        if not cnp.PyArray_ISWRITEABLE(result):
+            raise read_only()
+        for array in inputs:
+            if may_share_memory(array, result):
+                raise overlapping_out()
+        return result
 
     cdef bint _fits(self, value):
         if not cnp.PyArray_CheckExact(value):  # a subclass's memory may not be its values

@@ -18,8 +18,8 @@ cdef inline int32_t _rounded(const tp_taps* taps, uint32_t total) noexcept nogil
 cdef inline void split_row "tp_split_row"(
     const tp_box* box, uint8_t* target, const uint8_t* source, const uint8_t* _next_row, uint8_t* _
 ) noexcept nogil:
-    cdef Py_ssize_t channel, i, count = box.inner.times, step = box.inner.source
-    for channel in range(box.middle.times):
+    cdef Py_ssize_t _channel, i, count = box.inner.times, step = box.inner.source
+    for _channel in range(box.middle.times):
         for i in range(count):
             target[i] = source[i * step]
         target, source = target + box.middle.target, source + box.middle.source
