@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from ._advice import option
+from ._advice import option, phrase
 from ._checks import either, whole_number
 from ._errors import LayoutError
 from ._interop.arrays import as_array
@@ -47,7 +47,8 @@ def _checked_fit(fit: object) -> Fit:
         return fit.strip().lower()
     numbers = _whole_numbers(fit, 4)
     if numbers is None:
-        choices = either([*(f'"{name}"' for name in FITS), "four whole numbers (height, width, top, left)"])
+        place = phrase("four whole numbers (height, width, top, left)", "WxH+LEFT+TOP")
+        choices = either([*(f'"{name}"' for name in FITS), place])
         raise LayoutError(f"fit is {fit!r}. Pass {choices}.")
     if min(numbers[:2]) < 1 or max(map(abs, numbers)) > MOST_SCALED_PIXELS:
         raise LayoutError(
@@ -84,7 +85,7 @@ def _checked_fill(fill: Any) -> int | tuple[int, ...] | None:
             return tuple(map(int, levels)) if len(levels) > 1 else int(levels[0])
     raise LayoutError(
         f"fill is {fill!r}. Pass a pixel value, which is a whole number from 0 to 255, or one for each channel. "
-        "For a border that is 0 after mean and std, pass None."
+        f"For a border that is 0 after mean and std, pass {option(fill=None)}."
     )
 
 

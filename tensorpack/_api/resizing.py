@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .._advice import phrase
 from .._errors import LayoutError
 from .._native.fingerprint import fingerprint
 from .arguments import AnyLayout, Planes, checked_source, chip_of, format_of, source_of
@@ -35,6 +36,6 @@ def decoder_for(source: object, window: Window | None, planes: Planes, resizer: 
     if decoder.channels != resizer.channels:
         raise LayoutError(
             f"The source has {decoder.channels} channel{'s' * (decoder.channels != 1)}, but the target has "
-            f"{resizer.channels}. Give both the same number, or pick some with region=."
+            f"{resizer.channels}. Give both the same number{phrase(', or pick some with region=')}."
         )
     return decoder

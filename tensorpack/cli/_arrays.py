@@ -61,13 +61,11 @@ def is_picture(path: str, data: Array) -> bool:
     return not _is_npy(data)
 
 
-def load(path: str, resize: Shape | None = None, data: Array | None = None) -> Loaded:
+def load(path: str, data: Array | None = None) -> Loaded:
     """A .npy file is mapped, not read, and never unpickled. `data` is the file's bytes, if they are at hand."""
     data = map_bytes(path) if data is None else data
     if is_picture(path, data):
-        return Loaded(_pictures.decode(data, resize)[None], is_picture=True)
-    if resize:
-        raise LayoutError("--resize is for pictures, but the file is .npy. Leave it out.")
+        return Loaded(_pictures.decode(data)[None], is_picture=True)
     return Loaded(_npy_array(data), is_picture=False)
 
 

@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
+from .._advice import phrase
 from .._errors import LayoutError, TensorpackError
 from ._report import report, shell_word
 from ._suffixes import names_a_file
@@ -38,17 +39,30 @@ def check_spares_inputs(inputs: list[str], outputs: list[str]) -> None:
             raise LayoutError(f"The output {output} is also an input. Name another.")
 
 
-def _outputs(inputs: list[str], output: str, suffix: str) -> list[str]:
+def check_inputs(arguments: Namespace, outputs: list[str]) -> None:
+    inputs = arguments.inputs
     for path in inputs:
         if os.path.isdir(path):
             raise LayoutError(f"{path} is a folder. Name its files, as in {os.path.join(shell_word(path), '*')}.")
         os.stat(path)
+    check_spares_inputs([*inputs, arguments.calib] if arguments.calib else inputs, outputs)
+
+
+def is_a_file(output: str) -> bool:
+    """With many inputs, a new name that promises no content is taken for a folder's."""
+    return not os.path.isdir(output) and (os.path.exists(output) or names_a_file(output))
+
+
+def _outputs(inputs: list[str], output: str, suffix: str) -> list[str]:
     if not output:
         raise LayoutError("The output's name is empty. Name a file or a folder.")
     if len(inputs) == 1 and not (os.path.isdir(output) or output.endswith(os.sep)):
         return [output]
-    if not os.path.isdir(output) and (os.path.exists(output) or names_a_file(output)):
-        raise LayoutError(f"Each input makes its own file, but the output {output} is no folder. Name a folder.")
+    if is_a_file(output):
+        gather = phrase("", pack=f", or pass --batch {len(inputs)} to put them all into one")
+        raise LayoutError(
+            f"Each input makes its own file, but the output {output} is no folder. Name a folder{gather}."
+        )
     sources: dict[str, str] = {}
     for path in inputs:
         target = os.path.join(output, os.path.splitext(os.path.basename(path))[0] + suffix)
@@ -73,9 +87,8 @@ def progress(total: int, things: str) -> Iterator[Callable[[int], None]]:
 
 
 def checked_outputs(arguments: Namespace, suffix: str) -> list[str]:
-    inputs = arguments.inputs
-    outputs = _outputs(inputs, arguments.output, suffix)
-    check_spares_inputs([*inputs, arguments.calib] if arguments.calib else inputs, outputs)
+    outputs = _outputs(arguments.inputs, arguments.output, suffix)
+    check_inputs(arguments, outputs)
     return outputs
 
 

@@ -36,7 +36,7 @@ _CONVERSIONS = {
 def add_shape(parser: ArgumentParser) -> None:
     parser.add_argument("--shape", type=_words.shape, help="the logical shape, without padding, as in 1x3x224x224")
     parser.add_argument("--size", type=_words.width_by_height, metavar="WxH", help="for images, in place of --shape")
-    parser.add_argument("--batch", type=int, metavar="N", help="how many images of that size (default: 1)")
+    parser.add_argument("--batch", type=_words.count, metavar="N", help="how many items the buffer holds (default: 1)")
     parser.add_argument("--dtype", type=_words.dtype, metavar="TYPE", help="the packed type: fp32, fp16, int8 ...")
 
 
@@ -111,12 +111,20 @@ def check_name_agrees(path: str, layout: Layout | ImageLayout) -> None:
     )
 
 
+def with_batch(shape: Shape, batch: int | None) -> Shape:
+    """`shape` is that of one item, or of the whole batch."""
+    if batch is None:
+        return shape
+    if len(shape) not in (3, 4) or (1, *shape)[-4] not in (1, batch):
+        raise LayoutError(f"--batch counts items of shape (C, H, W), but the shape is {shape}. Leave --batch out.")
+    return batch, *shape[-3:]
+
+
 def shape_from_flags(arguments: Namespace, format: Format | ImageFormat | None = None) -> Shape | None:
-    if arguments.size is None and arguments.batch is not None:
-        raise LayoutError("--batch goes with --size. In --shape, the batch is the first number.")
     channels = len(format._components) if isinstance(format, ImageFormat) else 3
-    of_images = arguments.size and (1 if arguments.batch is None else arguments.batch, channels, *arguments.size)
-    return agreed("shape", {"--shape": arguments.shape, "--size": of_images})
+    of_images = arguments.size and (arguments.batch or 1, channels, *arguments.size)
+    shape = None if arguments.shape is None else with_batch(arguments.shape, arguments.batch)
+    return agreed("shape", {"--shape": shape, "--size": of_images})
 
 
 def is_colour(format: Format | ImageFormat, shape: Shape | None) -> bool:
@@ -196,7 +204,7 @@ def stored_shape_and_dtype(arguments: Namespace, path: str) -> tuple[Shape | Non
     dtype = dtype_from_flags(arguments)
     if dump is None:
         return shape, dtype
-    return dump.shape if shape is None else shape, dump.dtype if dtype is None else dtype
+    return with_batch(dump.shape, arguments.batch) if shape is None else shape, dump.dtype if dtype is None else dtype
 
 
 def required_shape(shape: Shape | None) -> Shape:

@@ -130,7 +130,11 @@ def _resized(plane: Array, size: Shape) -> Array:
     return np.asarray(picture.resize(size[::-1], pillow.Resampling.BILINEAR)).astype(plane.dtype, copy=False)
 
 
-def decode(data: Array, size: Shape | None = None) -> Array:
+def stretched(planes: Array, size: Shape) -> Array:
+    return np.stack([_resized(plane, size) for plane in planes])
+
+
+def decode(data: Array) -> Array:
     """(C, H, W): RGB or grey, upright, without alpha, in the type of the file's samples."""
     with _opened(data) as picture:
         samples = _samples(picture, data)
@@ -141,7 +145,7 @@ def decode(data: Array, size: Shape | None = None) -> Array:
             if samples.dtype.itemsize == 1:
                 upright = upright.convert("RGB" if samples.is_colour else "L")
             planes = np.atleast_3d(np.asarray(upright)).transpose(2, 0, 1).astype(samples.dtype, copy=False)
-        return np.stack([_resized(plane, size) for plane in planes]) if size else planes
+        return planes
 
 
 def _with_exact_palette(pixels: Array) -> Any:

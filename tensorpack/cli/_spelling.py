@@ -13,7 +13,7 @@ def _flag(name: str, value: object) -> str:
         value = [f"{key}={item}" for key, item in value.items()]
     if isinstance(value, list | tuple):
         value = ",".join(map(str, value))
-    return f"--{flag}" if value is ... else f"--{flag} {value}"
+    return f"--{flag}" if value is ... else f"--{flag} {'none' if value is None else value}"
 
 
 def _type_flags(arguments: Namespace, dtype: object) -> list[str]:

@@ -86,6 +86,27 @@ def numbers(word: str) -> float | list[float]:
 
 
 @_for_argparse
+def count(word: str) -> int:
+    if not re.fullmatch("0*[1-9][0-9]{0,18}", word.strip()):
+        raise LayoutError(f"Cannot read {word!r}. Write a whole number from 1 up.")
+    return int(word)
+
+
+def fit(word: str) -> str | Shape:
+    """A name, which the library checks, or WxH+LEFT+TOP as (height, width, top, left)."""
+    place = re.fullmatch(f"([0-9]{{1,9}})[{_TIMES}]([0-9]{{1,9}})([+-][0-9]{{1,9}})([+-][0-9]{{1,9}})", word.strip())
+    return tuple(int(place[group]) for group in (2, 1, 4, 3)) if place else word.strip().lower()
+
+
+@_for_argparse
+def fill(word: str) -> str | int | Shape:
+    if word.strip().lower() == "none":
+        return "none"
+    values = _whole_numbers(word, "114 or 124,116,104, or none")
+    return values[0] if len(values) == 1 else values
+
+
+@_for_argparse
 def pitch(word: str) -> dict[str, int]:
     matches = [re.fullmatch(r"([A-Za-z])[=:]([0-9]{1,19})", item) for item in word.replace(" ", "").split(",")]
     if not all(matches):

@@ -31,7 +31,8 @@ def holds(path, expected):
 
 @pytest.mark.parametrize("command", ["", *_main._COMMANDS])
 def test_help_has_examples_that_parse(command):
-    examples = re.findall(r"^  (?:\w+=\w+ )?tensorpack (.*)", succeeds(f"{command} --help"), re.MULTILINE)
+    text = succeeds(f"{command} --help").replace("\\\n", "")
+    examples = re.findall(r"^  (?:\w+=\w+ )?tensorpack (.*)", text, re.MULTILINE)
     assert examples
     for example in examples:
         assert _main._build_parser().parse_args(shlex.split(example)).command == (command or example.split()[0])
@@ -40,7 +41,8 @@ def test_help_has_examples_that_parse(command):
 @pytest.mark.native
 def test_demo():
     results = reported("demo")["results"]
-    assert [result["same_bytes"] for result in results] == [True] * 3
+    assert [result["same_bytes"] for result in results] == [True] * 4
+    assert "letterboxed" in results[0]["case"]
 
 
 def test_formats():

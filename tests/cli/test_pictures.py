@@ -162,7 +162,6 @@ def test_options_for_8_bits_are_refused_where_they_saturate_16():
 
 def test_advice_on_pictures():
     Image.new("RGB", (5, 3), (1, 2, 3)).save("a.png")
-    assert "6 x 4" in followed("pack a.png -f nv12 -o y", r"--resize \w+")
     assert "(1, 3, 8, 10)" in followed("pack a.png -f chw --shape 1x3x8x10 -o y", r"--resize \w+")
     assert "(N, C, H, W)" in refuses("pack a.png -f hwc --shape 1x3x5x3 -o y")
     assert "Convert it to grey" in refuses("pack a.png -f yuv400_u8 -o y")
