@@ -65,7 +65,7 @@ def _needs_scale(cause: str, source: DType, target: DType) -> LayoutError:
             f'np.rint(x).astype("{target}")'
         )
     return LayoutError(
-        f"An {target} result {cause} needs scale, the size of one integer step. Pass {option('scale')}, {rounding}."
+        f"The {target} result {cause} needs scale, the size of one integer step. Pass {option('scale')}, {rounding}."
     )
 
 

@@ -63,6 +63,8 @@ def _tensor_readings(layout: Layout, size: int) -> list[str]:
     elements = math.prod(layout.shape)
     if is_four_bit(layout.dtype) and size == elements:
         return ["one byte per value, but 4-bit values are stored two to a byte"]
+    if row_of(layout.format).is_matrix_of_words:
+        return [f"{2 * size} codes, but a weight's shape is (N outputs, K inputs), whatever that of the packed tensor"]
     if size == elements * layout.dtype.itemsize:
         only_rows = elements == math.prod(level.extent for level in layout._levels)
         return [f"the size without {'row ' if only_rows else ''}padding"]

@@ -24,6 +24,11 @@ def padding_bytes(layout: Layout | ImageLayout) -> int:
     return layout.nbytes - ((elements + 1) // 2 if is_four_bit(layout.dtype) else elements * layout.dtype.itemsize)
 
 
+def padding_unit(layout: Layout | ImageLayout) -> str:
+    """What `dirty_padding` counts."""
+    return "half-byte" if is_four_bit(layout.dtype) else "byte"
+
+
 def slabs(shape: Shape) -> Iterator[tuple[slice, ...]]:
     """Regions that cover a shape in C order, each small enough to unpack however large the buffer is."""
     if math.prod(shape) <= _SLAB_ELEMENTS:

@@ -12,7 +12,7 @@ from .._advice import phrase
 from .._api.axes import find_channel_axis
 from .._api.conversion import as_plain
 from .._api.ports import packed_array
-from .._api.signatures import Values
+from .._api.signatures import Scale, Values
 from .._catalog.image_layout import ImageLayout
 from .._catalog.layout import Layout
 from .._catalog.rows import LINEAR
@@ -22,7 +22,7 @@ from .._errors import BufferSizeError, LayoutError
 from .._interop.arrays import Array, as_array
 from .diagnosis import diagnose
 from .differences import Closeness, Slab, compared_slabs
-from .padding import dirty_padding, raw_bytes
+from .padding import dirty_padding, padding_unit, raw_bytes
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -31,7 +31,7 @@ class Comparison:
 
     count: int  # of elements that differ
     first: Shape | None  # the logical index of the first one
-    dirty_padding: int  # bytes
+    dirty_padding: int  # bytes, or half-bytes of a 4-bit type
     _text: str
     _actual_layout: Layout | None = None
     max_error: float | None = None  # the greatest absolute one; None if the buffer has another size
@@ -98,7 +98,7 @@ def compare(
     *,
     atol: float = 0.0,
     rtol: float = 0.0,
-    scale: Values = None,
+    scale: Scale = None,
     zero_point: Values = None,
     channel_axis: int | None = None,
 ) -> Comparison:
@@ -135,7 +135,7 @@ def compare(
     if tally.max_error and (tally.count or not closeness.is_exact):
         sentences.append(f"The greatest error is {tally.max_error:.6g}, at {tally.max_error_at}.")
     if dirt := dirty_padding(raw_bytes(array), layout):
-        sentences.append(f"{dirt} padding {'byte is' if dirt == 1 else 'bytes are'} not zero.")
+        sentences.append(f"{dirt} padding {padding_unit(layout)}{' is' if dirt == 1 else 's are'} not zero.")
     if cause := diagnose(array, layout, expected, closeness, tally.count) if tally.count else None:
         sentences.append(cause.text)
     actual_layout = cause.layout if cause else None

@@ -12,7 +12,7 @@ from ..tensorrt._dumps import parse_dump_name
 from ._options import conversion
 from ._trtexec import look_up, tensors_of_dump
 
-_NARROW = ("int8", "int4", "float8_e4m3fn", "float4_e2m1fn")
+_NARROW = ("int8", "int4", "uint4", "float8_e4m3fn", "float4_e2m1fn")
 
 
 def _with_scale(arguments: Namespace, path: str) -> dict[str, Any]:

@@ -35,9 +35,9 @@ def _tensor_facts(row: Row) -> dict[str, Any]:
         "family": "TensorRT" if row.name in TensorFormat.__members__ else "Ascend" if row.name in ASCEND else "weights",
         "value": TensorFormat.__members__.get(row.name),
         "alias": format_word(row.name),
-        "order": row.order.format(c0="<C0>") or "row-major",
+        "order": row.order.format(c0="<C0>") + (" interleaved" if row.blocks else "") or "row-major",
         "padding": _PADDING.get(row.name),
-        "dtypes": [TYPE_WORDS.get(dtype, dtype) for dtype in row.dtypes] or ["any"],
+        "dtypes": [(TYPE_WORDS | {"float8_e8m0fnu": "e8m0"}).get(dtype, dtype) for dtype in row.dtypes] or ["any"],
     }
 
 
@@ -62,6 +62,7 @@ def run(arguments: Namespace) -> int:
         dtypes = " ".join(facts["dtypes"])
         rows.append((facts["name"] + alias, facts["family"], dtypes, facts["order"], facts["padding"] or ""))
     note = "Capitals are axes, outermost first; 32c is an inner block of 32 along C. A bar parts an image's planes."
-    c0_note = "C0 is 32 for one-byte types and 16 for two-byte ones. Wider types need --c0."
-    report(arguments, formats, [*table(rows), "", note, c0_note])
+    c0_note = "C0 is 64 for 4-bit types, 32 for one-byte ones and 16 for two-byte ones. Wider types need --c0."
+    weights_note = "Weights have the shape (N outputs, K inputs). `tensorpack info` shows how blocks are interleaved."
+    report(arguments, formats, [*table(rows), "", note, c0_note, weights_note])
     return 0

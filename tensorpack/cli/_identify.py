@@ -1,5 +1,6 @@
 """`tensorpack identify`."""
 
+import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
@@ -7,7 +8,8 @@ from .._catalog.image_layout import ImageLayout, fitting_alignments
 from .._catalog.layout import Layout
 from .._checks import Shape
 from .._compare.identify import USUAL_DTYPES, built_in_layouts, ranked_layouts
-from .._compare.padding import dirty_padding, padding_bytes
+from .._compare.padding import dirty_padding, padding_bytes, padding_unit
+from .._dtypes import is_four_bit
 from .._image_formats import IMAGE_FORMATS
 from . import _arrays, _batch, _options
 from ._report import layout_facts, report, table
@@ -53,7 +55,8 @@ def _flags(layout: Layout | ImageLayout) -> str:
 
 def _padding(layout: Layout | ImageLayout, dirty: int) -> str:
     if dirty:
-        return f"{dirty} of {padding_bytes(layout)} padding bytes are not zero"
+        total = 2 * layout.nbytes - math.prod(layout.shape) if is_four_bit(layout.dtype) else padding_bytes(layout)
+        return f"{dirty} of {total} padding {padding_unit(layout)}s are not zero"
     return f"all {padding_bytes(layout)} padding bytes are zero" if padding_bytes(layout) else "no padding to check"
 
 

@@ -26,8 +26,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _strides(layout: Layout) -> dict[str, float]:
-    in_bytes = 0.5 if is_four_bit(layout.dtype) else 1
-    return {name: level.stride * in_bytes for name, level in zip(layout._level_names(), layout._levels, strict=True)}
+    per_byte = 2 if is_four_bit(layout.dtype) else 1
+    sizes = (stride / per_byte if stride % per_byte else stride // per_byte for *_, stride in layout._levels)
+    return dict(zip(layout._level_names(), sizes, strict=True))
 
 
 def _save_drawing(layout: Layout | ImageLayout, path: str) -> None:

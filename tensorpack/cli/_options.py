@@ -9,7 +9,7 @@ from .._catalog.layout import Layout
 from .._catalog.notation import Format
 from .._catalog.rows import DLA_ROW_BYTES, NamedFormat, named_format, row_of
 from .._checks import Shape, either
-from .._dtypes import DType
+from .._dtypes import DType, is_four_bit
 from .._errors import BufferSizeError, LayoutError
 from .._image_formats import IMAGE_FORMATS, STANDARDS, ImageFormat
 from .._interop.arrays import Array
@@ -177,6 +177,11 @@ def build_layout(
     if dtype is None:
         usual = either(row_of(format).dtypes or ("float16", "int8", "float32"))
         raise LayoutError(f"The packed type is not known. Pass --dtype, such as {usual}.")
+    if exists and row_of(format).is_matrix_of_words and not (is_four_bit(dtype) or arguments.no_strict):
+        raise LayoutError(
+            f"{format.name} holds 4-bit codes, but the type is {dtype}. Give the codes' type, as in "
+            f"-f uint4:{format.name.lower()}, and the weight's own shape: (N outputs, K inputs)."
+        )
     if arguments.c0 is None and isinstance(format, NamedFormat) and format._lacks_c0(dtype):
         raise LayoutError(
             f"{format.name} of {dtype} has two block sizes. "

@@ -82,7 +82,8 @@ def numbers(word: str) -> float | list[float]:
         values = [float(item) for item in _items(word, ",;")]
         if values and all(map(math.isfinite, values)):
             return values[0] if len(values) == 1 else values
-    raise LayoutError(f"Cannot read {word!r}. Write a number, or one per channel, as in 123.7,116.3,103.5.")
+    blocks = " For a scale per block, use BlockScales in Python." if word.lower().endswith(".npy") else ""
+    raise LayoutError(f"Cannot read {word!r}. Write a number, or one per channel, as in 123.7,116.3,103.5.{blocks}")
 
 
 @_for_argparse

@@ -151,6 +151,16 @@ def test_one_value_off_by_one_keeps_the_diagnosis(shape, claimed, rng):
     assert "are right" not in str(tp.compare(packed, layout, x))
 
 
+@pytest.mark.parametrize("slab", [24, 1 << 22])
+def test_compare_takes_block_scales(slab, monkeypatch, rng):
+    monkeypatch.setattr(padding, "_SLAB_ELEMENTS", slab)
+    codes, scales = rng.integers(0, 16, (8, 32)), rng.integers(1, 9, (8, 2)).astype("f4")
+    packed, weights = tp.pack(codes, "awq", dtype="uint4").ravel(), (codes - 8) * scales.repeat(16, axis=1)
+    blocks = tp.BlockScales(scales, (16,), zero_point=8)
+    assert tp.compare(packed, tp.Layout("awq", (8, 32), "uint4"), weights, scale=blocks)
+    assert "is AWQ, not GPTQ" in str(tp.compare(packed, tp.Layout("gptq", (8, 32), "uint4"), weights, scale=blocks))
+
+
 def test_zeros_are_no_evidence_of_a_layout():
     x = np.zeros((1, 8, 30, 30), "int8")
     x[0, :, 3, 3] = 1
