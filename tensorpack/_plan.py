@@ -5,12 +5,14 @@ import operator
 from typing import Any, NamedTuple, overload
 
 import numpy as np
+from numpy import ndarray  # a small call would notice the lookup in `np`
 
 from ._api import pack, repack
 from ._api.arguments import LAYOUTS, pack_recipe, repack_recipe
 from ._api.axes import checked_region
 from ._api.blocks import Blocks
 from ._api.conversion import Options, plain_numbers
+from ._api.image_ports import has_planes
 from ._api.pictures import is_list
 from ._api.resizing import decoder_for, resizer_for
 from ._api.sides import Geometry
@@ -93,7 +95,7 @@ class Plan:
         if (resize := options.get("resize")) is not None:
             resizer = resizer_for(verb, to, resize, options.get("axes"), *rest)
             if isinstance(source, LAYOUTS):
-                decoder_for(source, window, None, resizer)
+                decoder_for(source, window, None, to, resizer)
             else:
                 resizer.arrays.pictures(np.broadcast_to(np.empty((), source[2]), source[0]))
             self._resampling, *_ = resizer.bind(values)
@@ -128,7 +130,7 @@ class Plan:
             if isinstance(source, LAYOUTS):
                 return repack(buffer, source, to, crops=crops, out=out, **options)
             return pack(buffer, to, crops=crops, out=out, **options)
-        if isinstance(buffer, tuple) and isinstance(self._arguments[0], ImageLayout):
+        if type(buffer) is not ndarray and isinstance(self._arguments[0], ImageLayout) and has_planes(buffer):
             source, to, options = self._arguments  # only now are the planes' strides known
             return repack(buffer, source, to, out=out, **options)
         return self._call.run(buffer, out, self._threads, self._table, self._origin)

@@ -14,7 +14,7 @@ from .._errors import LayoutError
 from .._interop.arrays import Array
 from .._native.description import C, Source, Target
 from .axes import checked_axes, find_channel_axis, logical_letters
-from .image_sides import image_source, image_target, shares_components, without_mixes
+from .image_sides import gives_luma, image_source, image_target, luma_source, shares_components, without_mixes
 from .mistakes import check_not_channels_last
 from .ports import check_distinct_elements, stored_dtype
 from .recipe import Recipe
@@ -34,8 +34,12 @@ def format_of(spec: object) -> Format:
     return spec.format if isinstance(spec, Layout) else resolve_format(spec)
 
 
-def source_of(layout: AnyLayout, window: Window | None, planes: Planes) -> Source:
-    return image_source(layout, window, planes) if isinstance(layout, ImageLayout) else packed_source(layout, window)
+def source_of(layout: AnyLayout, window: Window | None, planes: Planes, to: object = None) -> Source:
+    """The target, `to`, matters only if it is a grey image."""
+    if not isinstance(layout, ImageLayout):
+        return packed_source(layout, window)
+    is_luma = isinstance(to, ImageLayout) and gives_luma(layout.format, to.format, window)
+    return (luma_source if is_luma else image_source)(layout, window, planes)
 
 
 def target_of(layout: AnyLayout) -> Target:
@@ -187,7 +191,7 @@ def repack_recipe(
     has_options: bool, planes: Planes = None,
 ) -> Recipe:  # fmt: skip
     source = checked_source(source)
-    packed = source_of(source, window, planes)
+    packed = source_of(source, window, planes, to)
     layout = target_layout(to, packed.shape, source.dtype, dtype, dla, strict, has_options)
     if layout.shape != packed.shape:
         raise LayoutError(
@@ -196,6 +200,7 @@ def repack_recipe(
         )
     axis = find_channel_axis(channel_axis, len(packed.shape), None, [format_of(source), format_of(layout)])
     target = target_of(layout)
+    # All three channels are there, so a region can only keep their order or reverse it.
     if not has_options and shares_components(source, layout) and (window is None or window[1][C] == 1):
         packed, target = without_mixes(packed, target)
     return Recipe("repack", packed, target, axis, has_options, strict)

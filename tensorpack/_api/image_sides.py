@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._catalog.image_layout import ImageLayout
+from .._catalog.image_planes import in_memory_order, planes_of
+from .._errors import LayoutError
 from .._image_formats import FILLERS, STANDARDS, ImageFormat
 from .._native.description import C, Encoding, Gap, H, Mix, N, Part, Plane, Repeat, Source, Target, W
 from .._native.run.call import Port
@@ -14,13 +16,13 @@ from .sides import Geometry, Window
 
 
 class _Rows(NamedTuple):
-    """One plane of a format, as images of rows of bytes."""
+    """One plane of a format, as images of rows of samples."""
 
     buffer: int
     offset: int
     image_stride: int
     row_stride: int
-    byte_stride: int
+    sample_stride: int
 
 
 def mixes(
@@ -45,17 +47,24 @@ def _to_yuv(standard: str) -> tuple[Mix, ...]:
 
 def _stored_rows(layout: ImageLayout) -> list[_Rows]:
     image_bytes = layout.nbytes // layout.shape[N]
-    return [_Rows(0, plane.offset, image_bytes, plane.row_bytes, 1) for plane in layout._planes()]
+    return [
+        _Rows(0, plane.offset, image_bytes, plane.row_bytes, layout.format._sample_bytes) for plane in layout._planes
+    ]
+
+
+def _separate_rows(layout: ImageLayout, buffer: int, plane: Geometry) -> _Rows:
+    row_stride, item_stride = plane.strides
+    return _Rows(buffer, 0, 0, row_stride, item_stride * layout.format._sample_bytes // plane.dtype.itemsize)
 
 
 def _samples(layout: ImageLayout, rows: _Rows, first: int, spacing: int, cell: tuple[int, int]) -> Plane:
-    """Every `spacing`-th byte of each row from the `first`, each of which serves a cell of pixels."""
+    """Every `spacing`-th sample of each row from the `first`, each of which serves a cell of pixels."""
     levels = [(N, 1, layout.shape[N], rows.image_stride)]
-    for axis, sharers, stride in (H, cell[0], rows.row_stride), (W, cell[1], spacing * rows.byte_stride):
-        levels.append((axis, sharers, layout.shape[axis] // sharers, stride))
+    for axis, sharers, stride in (H, cell[0], rows.row_stride), (W, cell[1], spacing * rows.sample_stride):
+        levels.append((axis, sharers, -(-layout.shape[axis] // sharers), stride))
         if sharers > 1:
             levels.append((axis, 1, sharers, 0))
-    return Plane(levels, rows.offset + first * rows.byte_stride, rows.buffer)
+    return Plane(levels, rows.offset + first * rows.sample_stride, rows.buffer)
 
 
 def _component(layout: ImageLayout, format: ImageFormat, planes: Sequence[_Rows], letter: str) -> Plane:
@@ -76,13 +85,13 @@ def read_image(
     rows = _stored_rows(layout)
     if planes:
         ports = tuple(PlainPort(plane.shape, plane.dtype, plane.strides) for plane in planes)
-        rows = [_Rows(buffer, 0, 0, *plane.strides) for buffer, plane in enumerate(planes)]
+        rows = [_separate_rows(layout, buffer, plane) for buffer, plane in enumerate(planes)]
     components = [_component(layout, format, rows, letter) for letter in format._components]
     if not channels:  # RGB formats keep their components evenly spaced
         first = components[0]
         spacing = components[1].offset - first.offset if components[1:] else 1
         components = [first._replace(levels=[*first.levels, (C, 1, len(components), spacing)])]
-    return Source(shape, steps, layout.dtype, ports, tuple(components), channels)
+    return Source(shape, steps, layout.dtype, ports, tuple(components), channels, ten_bits_at=format._ten_bits_at)
 
 
 def _is_yuv(layout: object) -> bool:
@@ -91,6 +100,22 @@ def _is_yuv(layout: object) -> bool:
 
 def image_source(layout: ImageLayout, window: Window | None, planes: Sequence[Geometry] | None) -> Source:
     return read_image(layout, window, planes, _to_rgb(layout._standard) if _is_yuv(layout) else ())
+
+
+def gives_luma(source: object, target: object, window: Window | None) -> bool:
+    """Of two formats: YUV to grey does, unless a region picks one of R, G and B."""
+    if not (isinstance(source, ImageFormat) and isinstance(target, ImageFormat)):
+        return False
+    return (source._components, target._components) == ("YUV", "Y") and (window is None or window[0][C] == 3)
+
+
+def luma_source(layout: ImageLayout, window: Window | None, planes: Sequence[Geometry] | None) -> Source:
+    """Y as the only channel. Ten bits are rounded to eight."""
+    shape, steps = window or (layout.shape, (1, 1, 1, 1))
+    # Whichever way a region orders the three channels, it starts at the first.
+    window = (shape[N], 1, *shape[H:]), (steps[N], 1, *steps[H:])
+    source = read_image(layout, window, planes, mixes([(256, 0, 0)], output_bias=[0]))
+    return source if source.ten_bits_at is not None else source._replace(planes=source.planes[:1], mixes=())
 
 
 def _parts(format: ImageFormat, letters: str) -> tuple[Part | int, ...]:
@@ -105,17 +130,21 @@ def _parts(format: ImageFormat, letters: str) -> tuple[Part | int, ...]:
 def _padding(layout: ImageLayout) -> tuple[Gap, ...]:
     batch, _, height, width = layout.shape
     images = batch, layout.nbytes // batch
-    gaps = []
-    for letters, offset, stored_rows, row_bytes in layout._planes():
-        down, across = layout.format._cell(letters)
-        rows, used = height // down, width // across * len(letters)
+    gaps, end = [], 0
+    shown = {plane.letters: plane for plane in planes_of(layout.format, height, width)}
+    for letters, offset, _, row_bytes in in_memory_order(layout._planes):
+        _, _, rows, used = shown[letters]
+        gaps.append(Gap(end, offset - end, (images,)))
         gaps.append(Gap(offset + used, row_bytes - used, (images, (rows, row_bytes))))
-        gaps.append(Gap(offset + rows * row_bytes, (stored_rows - rows) * row_bytes, (images,)))
+        end = offset + rows * row_bytes
+    gaps.append(Gap(end, images[1] - end, (images,)))
     return tuple(gap for gap in gaps if gap.size)
 
 
 def image_target(layout: ImageLayout) -> Target:
     format, planes, repeats = layout.format, [], []
+    if format._ten_bits_at is not None:
+        raise LayoutError(f"{format.name} has ten bits, and can only be read. Write NV12 or I420, which have eight.")
     for letters, rows in zip(format._planes, _stored_rows(layout), strict=True):
         planes.append(_samples(layout, rows, 0, len(letters), format._cell(letters)))
         repeats.append(Repeat(format._cell(letters), _parts(format, letters)))

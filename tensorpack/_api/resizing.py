@@ -20,9 +20,9 @@ def resizer_for(verb: str, to: object, *arguments: Any) -> Resizer:
     return resizer
 
 
-def _decoder(source: AnyLayout, window: Window | None, planes: Planes) -> Decoder:
+def _decoder(source: AnyLayout, window: Window | None, planes: Planes, to: object) -> Decoder:
     check_pixel_type(source.dtype)
-    pixels = source_of(source, window, planes)
+    pixels = source_of(source, window, planes, to)
     if 0 in pixels.shape[-2:]:
         raise LayoutError(
             f"The source has shape {pixels.shape}{'' if window is None else ' in the region'}: no pixels."
@@ -30,9 +30,9 @@ def _decoder(source: AnyLayout, window: Window | None, planes: Planes) -> Decode
     return Decoder(pixels, picture_axes(format_of(source), pixels.shape, "source"))
 
 
-def decoder_for(source: object, window: Window | None, planes: Planes, resizer: Resizer) -> Decoder:
-    key = fingerprint(None, "decode", source, window, planes)
-    decoder: Decoder = recipes.get(key) or remember(recipes, key, _decoder(checked_source(source), window, planes))
+def decoder_for(source: object, window: Window | None, planes: Planes, to: object, resizer: Resizer) -> Decoder:
+    key = fingerprint(None, "decode", source, window, planes, to if resizer.channels == 1 else None)
+    decoder: Decoder = recipes.get(key) or remember(recipes, key, _decoder(checked_source(source), window, planes, to))
     if decoder.channels != resizer.channels:
         raise LayoutError(
             f"The source has {decoder.channels} channel{'s' * (decoder.channels != 1)}, but the target has "

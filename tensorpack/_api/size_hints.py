@@ -5,7 +5,9 @@ import math
 from collections.abc import Iterator
 
 from .._advice import option, phrase
-from .._catalog.image_layout import ImageLayout, fitting_alignments
+from .._catalog.image_layout import ImageLayout
+from .._catalog.image_padding import ROW_ALIGNMENTS, fitting_alignments, fitting_pitch
+from .._catalog.image_planes import pitch_option
 from .._catalog.layout import Layout, axis_letters
 from .._catalog.rows import DLA_ROW_BYTES, row_of
 from .._checks import round_up
@@ -20,21 +22,38 @@ def _padded_frames(layout: ImageLayout, size: int) -> Iterator[str]:
     alignments = fitting_alignments(layout.format, height, width, batch, size)
     for across, down in alignments[:_MOST_ALIGNMENTS]:
         padded = ImageLayout(layout.format, height, width, align_width=across, align_height=down)
-        what = f"with {round_up(height, down)} rows at a pitch of {padded._planes()[0].row_bytes} bytes"
+        what = f"with {round_up(height, down)} rows at a pitch of {padded._planes[0].row_bytes} bytes"
         what = "without padding" if across == down == 1 else what
         yield f"the size {what} ({option(align_width=across, align_height=down)})"
-    first, *others = layout._planes()
-    pitch, rest = divmod(size, height)
-    if not (alignments or others or rest) and batch == 1 and pitch > first.row_bytes:
-        yield f"the size at a pitch of {pitch} bytes, which is no whole number of pixels" + phrase(
-            " (pass the rows as a tuple of "
-            f'one plane: (np.frombuffer(b, "uint8").reshape({height}, {pitch})[:, :{first.row_bytes}],))'
+    if not alignments and (found := fitting_pitch(layout.format, height, width, batch, size)):
+        pitches, down = found
+        advice = pitch_option(layout.format, pitches)
+        if (down, 1) != layout._alignment:
+            advice += phrase(", ", " ") + option(align_width=1, align_height=down)
+        yield f"the size with rows of {', '.join(map(str, pitches))} bytes ({advice})"
+
+
+def _placed_planes(layout: ImageLayout, size: int) -> Iterator[str]:
+    """For a layout with its own pitch or offsets, which stay."""
+    batch, _, height, width = layout.shape
+    for down in ROW_ALIGNMENTS:
+        with contextlib.suppress(LayoutError):
+            if ImageLayout(layout.format, height, width, **layout._options() | {"align_height": down}).nbytes == size:
+                advice = option(align_width=layout._alignment[1], align_height=down)
+                yield f"the size with {round_up(height, down)} rows ({advice})"
+                return
+    last = max(layout._planes, key=lambda plane: plane.end)
+    if batch == 1 and size < last.end:
+        yield (
+            f"too short, for the {last.letters} plane passes the end: it has {last.rows} rows of {last.row_bytes} "
+            f"bytes from byte {last.offset}"
         )
 
 
 def _image_readings(layout: ImageLayout, size: int) -> list[str]:
     batch, _, height, width = layout.shape
-    readings = list(_padded_frames(layout, size))
+    is_placed = layout._pitch is not None or layout._offsets is not None
+    readings = list((_placed_planes if is_placed else _padded_frames)(layout, size))
     with contextlib.suppress(LayoutError):
         if ImageLayout(layout.format, width, height, **layout._options()).nbytes == size:
             readings.insert(0, f"the size with height and width swapped ({option(height=width, width=height)})")

@@ -17,7 +17,7 @@ from .arguments import LAYOUTS, chip_of, pack_recipe, repack_recipe, source_layo
 from .axes import checked_region
 from .batches import pack_list
 from .cache import recipes, remember
-from .image_ports import checked_planes
+from .image_ports import image_buffer
 from .pictures import is_list
 from .resizing import decoder_for, resizer_for
 from .sides import Geometry
@@ -115,8 +115,8 @@ def unpack(
         (1, 3, 80, 80)
     """
     typed = stored = planes = window = origin = None
-    if isinstance(buffer, tuple) and isinstance(source, ImageLayout):
-        buffer, planes = checked_planes(buffer, source)
+    if type(buffer) is not ndarray and isinstance(source, ImageLayout):
+        buffer, planes = image_buffer(buffer, source)
     elif not isinstance(source, LAYOUTS):
         buffer = typed = buffer if type(buffer) is ndarray else as_array(buffer)
         stored = typed.dtype, typed.ndim == 1
@@ -177,13 +177,13 @@ def repack(
     converts = not (mean is None and std is None and scale is None and zero_point is None)
     converts = converts or not (source_scale is None and source_zero_point is None)
     planes = window = origin = None
-    if isinstance(buffer, tuple) and isinstance(source, ImageLayout):
-        buffer, planes = checked_planes(buffer, source)
+    if type(buffer) is not ndarray and isinstance(source, ImageLayout):
+        buffer, planes = image_buffer(buffer, source)
     if region is not None and isinstance(source, LAYOUTS):
         window, origin = checked_region(region, source.shape)
     if not (resize is None and crops is None):
         resizer = resizer_for("repack", to, resize, None, dtype, channel_axis, dla, strict, converts)
-        pictures = decoder_for(source, window, planes, resizer).pictures(buffer, origin)
+        pictures = decoder_for(source, window, planes, to, resizer).pictures(buffer, origin)
         options = source_zero_point, source_scale, mean, std, scale, zero_point
         return resizer.run(pictures, crops, options, out, threads)
     arguments = source, to, window, dtype, channel_axis, dla, strict, converts, planes

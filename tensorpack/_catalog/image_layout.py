@@ -1,67 +1,20 @@
 """`ImageLayout`: an image format bound to a size."""
 
 import functools
-import itertools
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from .._advice import phrase
 from .._checks import MAX_BYTES, Shape, round_up, whole_number
 from .._dtypes import DType
 from .._errors import LayoutError
-from .._image_formats import ImageFormat, checked_standard, resolve_image_format
+from .._image_formats import IMAGE_FORMATS, ImageFormat, checked_standard, resolve_image_format
 from .._interop.arrays import Array, aligned_empty
+from .._interop.video_frames import frame_format, frame_standard
+from .image_planes import checked_pitch, pixel_bytes, planes_of, with_offsets, with_pitch
 
-_DEFAULTS = {"batch": 1, "align_height": 1, "align_width": 1, "standard": "bt601"}
-_ROW_ALIGNMENTS = (1, 16, 32, 64)
-# (width, height): none, those of Ascend's decoders, other common ones, then any that a codec might use.
-_ALIGNMENTS = (
-    *((1, 1), (16, 2), (128, 16), (64, 16), (16, 16), (64, 1), (256, 1)),
-    *itertools.product((1, 4, 8, 16, 32, 64, 128, 256), _ROW_ALIGNMENTS),
-)
-
-
-class StoredPlane(NamedTuple):
-    """Where one plane lies in one stored image."""
-
-    letters: str
-    offset: int
-    rows: int
-    row_bytes: int
-
-
-def planes_of(format: ImageFormat, height: int, width: int) -> list[StoredPlane]:
-    planes, offset = [], 0
-    for letters in format._planes:
-        rows, columns = format._cell(letters)
-        planes.append(StoredPlane(letters, offset, height // rows, width // columns * len(letters)))
-        offset += planes[-1].rows * planes[-1].row_bytes
-    return planes
-
-
-def _image_bytes(format: ImageFormat, height: int, width: int) -> int:
-    return sum(plane.rows * plane.row_bytes for plane in planes_of(format, height, width))
-
-
-def fitting_alignments(format: ImageFormat, height: int, width: int, batch: int, size: int) -> list[tuple[int, int]]:
-    """The (align_width, align_height) that give exactly `size` bytes, likeliest first, one for each stored size.
-
-    After the usual ones comes any row pitch that fits, as an `align_width` of that many pixels.
-    """
-    rows, columns = format._chroma
-    if min(height, width, batch) < 1 or height % rows or width % columns:
-        return []
-    pitches = [
-        (size // (batch * _image_bytes(format, round_up(height, down), columns)) * columns, down)
-        for down in _ROW_ALIGNMENTS
-    ]
-    fitting: dict[tuple[int, int], tuple[int, int]] = {}
-    for across, down in (*_ALIGNMENTS, *(pair for pair in pitches if pair[0] >= width)):
-        stored = round_up(height, down), round_up(width, across)
-        if batch * _image_bytes(format, *stored) == size:
-            fitting.setdefault(stored, (across, down))
-    return list(fitting.values())
+_DEFAULTS = {"batch": 1, "align_height": 1, "align_width": 1, "pitch": None, "offsets": None, "standard": "bt601"}
 
 
 def _positive(name: str, value: object) -> int:
@@ -71,31 +24,19 @@ def _positive(name: str, value: object) -> int:
     return number
 
 
-def _stored_size(format: ImageFormat, name: str, size: int, alignment: int, cell: int) -> int:
-    stored = round_up(size, alignment)
-    rule = f"{format.name} shares each U and V between two {'rows' if name == 'height' else 'columns'}"
-    if size % cell:
-        raise LayoutError(
-            f"The {name} is {size}, but {rule}, so it must be even. If the frame is stored with a {name} of "
-            f"{size + 1}, pass that{phrase(', and crop with region=')}; otherwise crop or pad the picture first."
-        )
-    if stored % cell:
-        raise LayoutError(f"align_{name}={alignment} makes the stored {name} {stored}, but {rule}. Pass an even one.")
-    return stored
-
-
 class ImageLayout:
     """Camera or decoder frames, as a layout of logical shape (N, 3, H, W): RGB, `uint8`. C is 1 for grey.
 
-    The two alignments round the stored size up, in pixels. `standard` says how YUV maps to RGB: "bt601", "bt709",
-    "bt601-full" or "bt709-full". Immutable, hashable and picklable.
+    The two alignments round the stored size up, in pixels. `pitch` is the bytes in a row, of each plane or of the
+    first, and `offsets` is where each plane starts. `standard` says how YUV maps to RGB: "bt601", "bt709" or "bt2020",
+    with "-full" for the full range. Immutable, hashable and picklable.
 
         >>> frame = ImageLayout("nv12", 1080, 1920, align_height=16, align_width=128)
         >>> frame.shape, frame.nbytes
         ((1, 3, 1080, 1920), 3133440)
     """
 
-    __slots__ = ("_alignment", "_format", "_hash", "_nbytes", "_shape", "_standard", "_stored")
+    __slots__ = ("_alignment", "_format", "_hash", "_nbytes", "_offsets", "_pitch", "_planes", "_shape", "_standard")
 
     def __init__(
         self,
@@ -106,21 +47,35 @@ class ImageLayout:
         batch: int = 1,
         align_height: int = 1,
         align_width: int = 1,
+        pitch: int | Sequence[int] | None = None,
+        offsets: Sequence[int] | None = None,
         standard: str = "bt601",
     ) -> None:
-        self._format = row = resolve_image_format(format)
-        self._standard = checked_standard(standard)
+        row, standard = resolve_image_format(format), checked_standard(standard)
+        if row._full_range_of:
+            row, standard = IMAGE_FORMATS[row._full_range_of], standard.removesuffix("-full") + "-full"
+        self._format, self._standard = row, standard
         batch, height, width = _positive("batch", batch), _positive("height", height), _positive("width", width)
         self._shape = batch, len(row._components), height, width
-        self._alignment = _positive("align_height", align_height), _positive("align_width", align_width)
-        self._stored = (
-            _stored_size(row, "height", height, self._alignment[0], row._chroma[0]),
-            _stored_size(row, "width", width, self._alignment[1], row._chroma[1]),
-        )
-        self._nbytes = batch * _image_bytes(row, *self._stored)
+        self._alignment = down, across = _positive("align_height", align_height), _positive("align_width", align_width)
+        self._pitch = None if pitch is None else checked_pitch(row, width, across, pitch)
+        if self._pitch is None:
+            planes = planes_of(row, round_up(height, down), round_up(width, across))
+        else:
+            planes = with_pitch(row, round_up(height, down), self._pitch)
+        self._planes = planes if offsets is None else with_offsets(row, planes, offsets)
+        self._offsets = None if offsets is None else tuple(plane.offset for plane in self._planes)
+        self._nbytes = batch * max(plane.end for plane in self._planes)
         if self._nbytes > MAX_BYTES:
             raise LayoutError(f"The size of {self._describe()} overflows: the limit is 2**60 bytes. Check the size.")
         self._hash = hash(self._identity())
+
+    @staticmethod
+    def of(frame: Any) -> "ImageLayout":
+        """The format, size, matrix and range of a PyAV `VideoFrame`. The verbs take the frame itself as the buffer."""
+        format = frame_format(frame)
+        standard = frame_standard(frame) if format._components == "YUV" else "bt601"
+        return _of_frames(format.name, frame.height, frame.width, standard)
 
     @property
     def format(self) -> ImageFormat:
@@ -143,10 +98,13 @@ class ImageLayout:
 
     @property
     def storage_shape(self) -> Shape:
-        """(N, rows, stored width, bytes per pixel). Further planes count as further rows."""
-        batch, width = self._shape[0], self._stored[1]
-        row_bytes = self._planes()[0].row_bytes
-        return batch, self._nbytes // batch // row_bytes, width, row_bytes // width
+        """(N, rows, stored width, bytes per pixel), in which further planes count as further rows.
+
+        Where the bytes do not divide so, it is (N, bytes).
+        """
+        batch, row_bytes, each = self._shape[0], self._planes[0].row_bytes, pixel_bytes(self._format)
+        rows, rest = divmod(self._nbytes // batch, row_bytes)
+        return (batch, self._nbytes // batch) if rest or row_bytes % each else (batch, rows, row_bytes // each, each)
 
     def empty(self) -> Array:
         """An uninitialised buffer of `storage_shape`, aligned to 256 bytes."""
@@ -154,22 +112,25 @@ class ImageLayout:
 
     _storage_dtype = dtype
 
-    def _planes(self) -> list[StoredPlane]:
-        return planes_of(self._format, *self._stored)
-
     def _describe(self) -> str:
         batch, _, height, width = self._shape
-        stored = "" if self._stored == (height, width) else f" stored as {self._stored[1]} x {self._stored[0]}"
+        rows, columns = self._planes[0].rows, round_up(width, self._alignment[1])
+        stored = "" if (rows, columns) == (height, width) else f" stored as {columns} x {rows}"
+        if self._pitch is not None:
+            stored = f"{f' stored as {rows} rows' * (rows > height)} with pitch {self._pitch}"
+        if self._offsets is not None:
+            stored += f" at offsets {self._offsets}"
         images = f"a batch of {batch} " if batch > 1 else ""
         return f"{images}{self._format.name} {width} x {height} (width x height){stored}"
 
     def _identity(self) -> tuple[object, ...]:
-        return self._format, self._shape, self._stored, self._standard if self._format._components == "YUV" else None
+        standard = self._standard if self._format._components == "YUV" else None
+        return self._format.name, self._shape, self._planes, standard
 
     def _options(self) -> dict[str, Any]:
         """The keyword arguments that differ from their defaults."""
-        values = zip(_DEFAULTS, (self._shape[0], *self._alignment, self._standard), strict=True)
-        return {name: value for name, value in values if value != _DEFAULTS[name]}
+        given = self._shape[0], *self._alignment, self._pitch, self._offsets, self._standard
+        return {name: value for name, value in zip(_DEFAULTS, given, strict=True) if value != _DEFAULTS[name]}
 
     def __eq__(self, other: object) -> bool:
         return self._identity() == other._identity() if isinstance(other, ImageLayout) else NotImplemented
@@ -183,3 +144,9 @@ class ImageLayout:
     def __repr__(self) -> str:
         options = "".join(f", {name}={value!r}" for name, value in self._options().items())
         return f"ImageLayout({self._format.name!r}, {self._shape[2]}, {self._shape[3]}{options})"
+
+
+@functools.lru_cache(maxsize=64)
+def _of_frames(format: str, height: int, width: int, standard: str) -> ImageLayout:
+    """One object for all frames of a clip, which the verbs' cache then finds by its address."""
+    return ImageLayout(format, height, width, standard=standard)

@@ -10,7 +10,7 @@ from .._advice import phrase
 from .._checks import Shape, either, nearest, whole_number
 from .._dtypes import DType, is_four_bit
 from .._errors import LayoutError
-from .._image_formats import IMAGE_FORMATS
+from .._image_formats import find_image_format
 from .notation import Arrangement, Format, TensorFormat, parse_order
 
 DLA_ROW_BYTES = {"orin": 64, "xavier": 32}
@@ -162,7 +162,7 @@ def named_format(name: str, c0: int | None = 0) -> NamedFormat:
     word = name.strip().upper()
     word = word if word in FORMATS else word.removeprefix("K")
     found = FORMATS.get(_ALIASES.get(word, word))
-    if word in IMAGE_FORMATS:
+    if find_image_format(name):
         raise LayoutError(
             f"{name!r} is an image format, which needs a size. Pass ImageLayout({name!r}, height, width)."
         )

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._api import unpack
-from .._catalog.image_layout import ImageLayout, planes_of
+from .._catalog.image_layout import ImageLayout
+from .._catalog.image_planes import planes_of
 from .._catalog.layout import Layout
 from .._checks import Shape
 from .._dtypes import is_four_bit
@@ -51,8 +52,8 @@ def raw_bytes(array: Array) -> Array:
 
 def _nonzero_in_pixels(data: Array, layout: ImageLayout) -> int:
     images, count = data.reshape(layout.shape[0], -1), 0
-    for stored, shown in zip(layout._planes(), planes_of(layout.format, *layout.shape[2:]), strict=True):
-        plane = images[:, stored.offset : stored.offset + stored.rows * stored.row_bytes]
+    for stored, shown in zip(layout._planes, planes_of(layout.format, *layout.shape[2:]), strict=True):
+        plane = images[:, stored.offset : stored.end]
         count += int(np.count_nonzero(plane.reshape(len(images), stored.rows, -1)[:, : shown.rows, : shown.row_bytes]))
     return count
 

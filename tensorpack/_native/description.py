@@ -40,6 +40,7 @@ class Source(NamedTuple):
     mixes: tuple[Mix, ...] = ()  # every channel, from those. With none, they go to an image as they are
     nibbles: bool = False  # levels count half bytes
     whole: Shape | None = None  # the shape that a region is part of
+    ten_bits_at: int | None = None  # the lowest of them, if the components are 16-bit words
 
 
 class Part(NamedTuple):

@@ -4,10 +4,24 @@ from .._catalog.image_layout import ImageLayout
 from .._errors import LayoutError
 from .._image_formats import STANDARDS
 from ._config import AippConfig
+from ._input_formats import check_even
+
+
+def _check_size(aipp: AippConfig, height: int, width: int) -> None:
+    """An ImageLayout takes odd sizes, but AIPP does not."""
+    check_even(aipp._format, "h", height, "The frame's height")
+    check_even(aipp._format, "w", width, "The frame's width")
+
+
+def stored_frames(aipp: AippConfig, height: int, width: int, batch: int) -> ImageLayout:
+    """As `input_format` names them, before any swap."""
+    _check_size(aipp, height, width)
+    return ImageLayout(aipp.input_format, height, width, batch=batch)
 
 
 def frame_layout(aipp: AippConfig, height: int, width: int, batch: int = 1, standard: str | None = None) -> ImageLayout:
     """For a static block. `standard` overrides the one that its matrix decodes."""
+    _check_size(aipp, height, width)
     return ImageLayout(_memory_order(aipp), height, width, batch=batch, standard=standard or _standard(aipp))
 
 

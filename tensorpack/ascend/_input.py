@@ -14,7 +14,7 @@ from .._dtypes import resolve_dtype
 from .._errors import LayoutError
 from . import _formats
 from ._config import AippConfig
-from ._frames import frame_layout
+from ._frames import frame_layout, stored_frames
 
 DYNAMIC = -1
 _FEWEST_GEARS, _MOST_GEARS = 2, 100
@@ -180,9 +180,7 @@ class Input:
         aipp = self._static_aipp
         if aipp is None:
             return max((self._tensor_layout(run).nbytes for run in self._runs()), default=0)
-        frames = (
-            ImageLayout(aipp.input_format, *self._frame(aipp, run), batch=self._batch(run)) for run in self._runs()
-        )
+        frames = (stored_frames(aipp, *self._frame(aipp, run), self._batch(run)) for run in self._runs())
         return max((layout.nbytes for layout in frames), default=0)
 
     def _layout(self, batch: object, size: object) -> Layout | ImageLayout:

@@ -48,6 +48,10 @@ def check_side(format: InputFormat, side: str, pixels: int, what: str) -> None:
     """`side` is "h" or "w", and `what` names the value in the error."""
     if not 0 <= pixels <= LONGEST_SIDE:
         raise LayoutError(f"{what} is {pixels}, but AIPP takes at most {LONGEST_SIDE} pixels a side, and none below 0.")
+    check_even(format, side, pixels, what)
+
+
+def check_even(format: InputFormat, side: str, pixels: int, what: str) -> None:
     if side in format.even and pixels % 2:
         raise LayoutError(
             f"{what} is {pixels}, but must be even: in {format.name}, two pixels share their chroma. "

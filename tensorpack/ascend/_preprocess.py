@@ -8,7 +8,7 @@ import numpy as np
 
 from .._advice import phrase
 from .._api.cache import recipes, remember
-from .._api.image_ports import ImagePort, checked_planes
+from .._api.image_ports import ImagePort, has_planes, image_buffer
 from .._api.image_sides import mixes, read_image
 from .._api.sides import Geometry, packed_target
 from .._catalog.image_layout import ImageLayout
@@ -24,6 +24,7 @@ from .._native.run.call import Call
 from .._native.run.pool import DefaultFloatMode
 from .._native.run.table import ELEMENTS_PER_TRIAL, build_table
 from ._config import AippConfig
+from ._frames import stored_frames
 
 _DTYPES = ("float16", "int8", "uint8")
 _UNCHANGED = mixes(((256, 0, 0), (0, 256, 0), (0, 0, 256)))
@@ -160,7 +161,7 @@ class _Preprocessor:
         self._calls: dict[Any, tuple[Call, bytes]] = {}
 
     def _frames(self, batch: int) -> ImageLayout:
-        return ImageLayout(self._config.input_format, *(span.frame for span in self._spans), batch=batch)
+        return stored_frames(self._config, self._spans[0].frame, self._spans[1].frame, batch)
 
     def _bind(self, batch: int, planes: tuple[Geometry, ...] | None) -> tuple[Call, bytes]:
         config, frames = self._config, self._frames(batch)
@@ -179,8 +180,8 @@ class _Preprocessor:
 
     def run(self, buffer: Any, out: Any, threads: int | None) -> Any:
         batch, planes = self._batch, None
-        if isinstance(buffer, tuple):
-            batch, (buffer, planes) = 1, checked_planes(buffer, self._frame)
+        if has_planes(buffer):
+            batch, (buffer, planes) = 1, image_buffer(buffer, self._frame)
         elif not isinstance(buffer, list) and (buffer := as_array(buffer)).shape[1:] == self._frame_shape:
             batch = len(buffer)
         key = batch, planes

@@ -5,7 +5,7 @@ from typing import Any
 
 from .._catalog.notation import TensorFormat
 from .._catalog.rows import ROWS, Row
-from .._image_formats import IMAGE_FORMATS, ImageFormat
+from .._image_formats import IMAGE_ROWS, ImageFormat, short_name
 from ..ascend._formats import NAMES as ASCEND
 from ._report import report, table
 from ._trtexec import TYPE_WORDS, format_word
@@ -42,20 +42,19 @@ def _tensor_facts(row: Row) -> dict[str, Any]:
 
 
 def _image_facts(format: ImageFormat) -> dict[str, Any]:
-    aliases = [name.lower() for name, named in IMAGE_FORMATS.items() if named is format and name != format.name]
     return {
         "name": format.name,
         "family": "image",
         "value": None,
-        "alias": aliases[0] if aliases else format.name.lower(),
-        "order": " | ".join(format._planes),
+        "alias": short_name(format).lower(),
+        "order": " | ".join(format._planes) + ", ten bits in 16" * (format._sample_bytes > 1),
         "padding": None,
         "dtypes": ["uint8"],
     }
 
 
 def run(arguments: Namespace) -> int:
-    formats = [*map(_tensor_facts, ROWS), *map(_image_facts, dict.fromkeys(IMAGE_FORMATS.values()))]
+    formats = [*map(_tensor_facts, ROWS), *map(_image_facts, IMAGE_ROWS)]
     rows = [("format", "family", "types", "memory order", "further padding")]
     for facts in formats:
         alias = f" ({facts['alias']})" if facts["alias"] not in (None, facts["name"].lower()) else ""

@@ -4,13 +4,15 @@ import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
-from .._catalog.image_layout import ImageLayout, fitting_alignments
+from .._catalog.image_layout import ImageLayout
+from .._catalog.image_padding import fitting_alignments, fitting_pitch
+from .._catalog.image_planes import pitch_option
 from .._catalog.layout import Layout
 from .._checks import Shape
 from .._compare.identify import USUAL_DTYPES, built_in_layouts, ranked_layouts
 from .._compare.padding import dirty_padding, padding_bytes, padding_unit
 from .._dtypes import is_four_bit
-from .._image_formats import IMAGE_FORMATS
+from .._image_formats import IMAGE_ROWS
 from . import _arrays, _batch, _options
 from ._report import layout_facts, report, table
 
@@ -29,16 +31,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _image_layouts(shape: Shape, size: int, any_channels: bool) -> Iterator[ImageLayout]:
-    for format in dict.fromkeys(IMAGE_FORMATS.values()) if len(shape) == 4 else ():
+    for format in IMAGE_ROWS if len(shape) == 4 else ():
         batch, channels, height, width = shape
         if any_channels or len(format._components) == channels:
-            for across, down in fitting_alignments(format, height, width, batch, size):
+            alignments = fitting_alignments(format, height, width, batch, size)
+            if not alignments and (found := fitting_pitch(format, height, width, batch, size)):
+                yield ImageLayout(format, height, width, batch=batch, pitch=found[0], align_height=found[1])
+            for across, down in alignments:
                 yield ImageLayout(format, height, width, batch=batch, align_width=across, align_height=down)
 
 
 def _has_pitch(layout: Layout | ImageLayout) -> bool:
     """Some pitch fits nearly any size, so it is weaker evidence than an alignment."""
-    return isinstance(layout, ImageLayout) and layout._alignment[1] > layout.shape[3]
+    return isinstance(layout, ImageLayout) and (layout._pitch is not None or layout._alignment[1] > layout.shape[3])
 
 
 def _flags(layout: Layout | ImageLayout) -> str:
@@ -49,7 +54,8 @@ def _flags(layout: Layout | ImageLayout) -> str:
         return f"-f {layout.dtype}:{name}" + (f" --dla {layout._dla}" if layout._dla else f" --c0 {c0}" if c0 else "")
     down, across = layout._alignment
     if _has_pitch(layout):
-        return f"-f {name} --pitch H={layout._planes()[0].row_bytes}" + (f" --align 1x{down}" if down > 1 else "")
+        pitches = layout._pitch if isinstance(layout._pitch, tuple) else (layout._planes[0].row_bytes,)
+        return f"-f {name} {pitch_option(layout.format, pitches)}" + (f" --align 1x{down}" if down > 1 else "")
     return f"-f {name}" + (f" --align {across}x{down}" if padding_bytes(layout) else "")
 
 

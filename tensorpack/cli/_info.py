@@ -65,8 +65,8 @@ def run(arguments: Namespace) -> int:
         facts["strides"] = strides = _strides(layout)
         rows.append(("byte strides", "  ".join(f"[{name}] {size}" for name, size in strides.items())))
     else:
-        facts["planes"] = [plane._asdict() for plane in layout._planes()]
-        for letters, offset, count, row_bytes in layout._planes():
+        facts["planes"] = [plane._asdict() for plane in layout._planes]
+        for letters, offset, count, row_bytes in layout._planes:
             rows.append((f"plane {letters}", f"at byte {offset}, {count} rows of {row_bytes} bytes"))
     report(arguments, facts, [layout._describe(), *table(rows)])
     return 0

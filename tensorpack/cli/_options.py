@@ -4,14 +4,14 @@ from argparse import ArgumentParser, Namespace
 from typing import Any, TypeVar
 
 from .._api.size_hints import size_error
-from .._catalog.image_layout import ImageLayout, planes_of
+from .._catalog.image_layout import ImageLayout
 from .._catalog.layout import Layout
 from .._catalog.notation import Format
 from .._catalog.rows import DLA_ROW_BYTES, NamedFormat, named_format, row_of
 from .._checks import Shape, either
 from .._dtypes import DType, is_four_bit
 from .._errors import BufferSizeError, LayoutError
-from .._image_formats import IMAGE_FORMATS, STANDARDS, ImageFormat
+from .._image_formats import STANDARDS, ImageFormat, find_image_format
 from .._interop.arrays import Array
 from ..tensorrt._dumps import parse_dump_name
 from ..tensorrt._strides import lenient_layout
@@ -99,10 +99,10 @@ def check_flags_apply(arguments: Namespace, *others: FormatWord) -> None:
 
 def check_name_agrees(path: str, layout: Layout | ImageLayout) -> None:
     """The name of a raw file is all that says what is in it."""
-    dump, named = parse_dump_name(path), IMAGE_FORMATS.get(suffix_of(path)[1:].upper())
+    dump, named = parse_dump_name(path), find_image_format(suffix_of(path)[1:])
     if dump and (dump.shape, dump.dtype) != (layout.shape, layout.dtype):
         promise = f"{dump.dtype} {dump.shape}"
-    elif named and isinstance(layout, ImageLayout) and named != layout.format:
+    elif named and isinstance(layout, ImageLayout) and (named._full_range_of or named.name) != layout.format.name:
         promise = named.name
     else:
         return
@@ -132,25 +132,16 @@ def is_colour(format: Format | ImageFormat, shape: Shape | None) -> bool:
     return format._components != "Y" if isinstance(format, ImageFormat) else (shape or ())[-3:-2] == (3,)
 
 
-def _pixels_in_pitch(pitch: dict[str, int], format: ImageFormat, width: int, across: int) -> int:
-    """A width that is aligned to this is stored as exactly this."""
-    if set(pitch) != {"H"}:
-        raise LayoutError(
-            "An image has a pitch for H only: the bytes in a row. To pad its height, pass --align 1xROWS."
-        )
-    row_bytes, pixel_bytes = pitch["H"], planes_of(format, 2, 2)[0].row_bytes // 2
-    if row_bytes < width * pixel_bytes:
-        raise LayoutError(
-            f"The pitch is {row_bytes} bytes, but a row holds {width * pixel_bytes}. A pitch counts bytes, not pixels."
-        )
-    if row_bytes % (step := pixel_bytes * format._chroma[1]):
-        as_tensor = f" Pass -f uint8:hwc instead, whose channels are then {format._planes[0]}." if step == 3 else ""
-        raise LayoutError(f"The pitch is {row_bytes}, but {format.name} needs a multiple of {step} bytes.{as_tensor}")
-    if row_bytes // pixel_bytes % across:
-        raise LayoutError(
-            f"--pitch gives rows of {row_bytes} bytes, but --align a multiple of {across} pixels. Drop one."
-        )
-    return row_bytes // pixel_bytes
+def _image_pitch(pitch: dict[str, int], format: ImageFormat) -> int | list[int]:
+    planes = [letters[0] for letters in format._planes]
+    if set(pitch) == {"H"}:
+        return pitch["H"]
+    if len(planes) > 1 and set(pitch) == set(planes):
+        return [pitch[plane] for plane in planes]
+    each = f", or one for each plane, as in --pitch {','.join(f'{plane}=2048' for plane in planes)}" * (len(planes) > 1)
+    raise LayoutError(
+        f"An image has a pitch for H only: the bytes in a row{each}. To pad its height, pass --align 1xROWS."
+    )
 
 
 def _image_layout(arguments: Namespace, format: ImageFormat, shape: Shape, dtype: DType | None) -> ImageLayout:
@@ -162,10 +153,11 @@ def _image_layout(arguments: Namespace, format: ImageFormat, shape: Shape, dtype
         advice = f" If the channels come last, pass --axes {'NHWC'[-len(shape) :]}." if is_array else ""
         raise LayoutError(f"{format.name} has the logical shape Nx{channels}xHxW, but got {shape}.{advice}")
     down, across = arguments.align or (1, 1)
-    if arguments.pitch is not None:
-        across = _pixels_in_pitch(arguments.pitch, format, shape[-1], across)
+    pitch = None if arguments.pitch is None else _image_pitch(arguments.pitch, format)
     batch, standard = (1, *shape)[-4], arguments.standard or "bt601"
-    return ImageLayout(format, *shape[-2:], batch=batch, align_height=down, align_width=across, standard=standard)
+    return ImageLayout(
+        format, *shape[-2:], batch=batch, align_height=down, align_width=across, pitch=pitch, standard=standard
+    )
 
 
 def build_layout(

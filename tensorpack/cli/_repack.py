@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from .._api import repack
+from .._api.image_sides import gives_luma
 from .._catalog.rows import DLA_ROW_BYTES
 from .._errors import LayoutError
 from .._image_formats import ImageFormat
@@ -41,7 +42,10 @@ def _repack_file(arguments: Namespace, source: str, target: str) -> tuple[dict[s
             raise LayoutError("With --mean, --std or a scale, the result's type must be given. Pass --to-dtype.")
         dtype = stored.dtype
     of_result = Namespace(**vars(arguments) | {"pitch": None, "dla": arguments.to_dla or arguments.dla})
-    layout = _options.build_layout(of_result, format, _resizing.resized_shape(arguments, stored.shape), dtype)
+    shape = _resizing.resized_shape(arguments, stored.shape)
+    if gives_luma(stored.format, format, None):
+        shape = shape[0], 1, *shape[2:]
+    layout = _options.build_layout(of_result, format, shape, dtype)
     options = _calibration.repack_options(arguments, source, stored, layout.dtype)
     _options.check_name_agrees(target, layout)
     with mapped(target, layout.nbytes) as out:

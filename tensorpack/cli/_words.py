@@ -13,13 +13,13 @@ from .._catalog.rows import resolve_format
 from .._checks import Shape, checked_shape
 from .._dtypes import DType
 from .._errors import LayoutError
-from .._image_formats import IMAGE_FORMATS, ImageFormat, resolve_image_format
+from .._image_formats import ImageFormat, find_image_format, resolve_image_format
 from ..tensorrt._dumps import trtexec_dtype
 
 Value = TypeVar("Value")
 
 _TIMES = "xX*\N{MULTIPLICATION SIGN}"
-_LIKE_AN_IMAGE = re.compile(r"(?i)nv|[ipvy]\d\d|y8|[aiuvx]?y[uv]|vuy|[0ax]?(rgb|bgr)|gbr|gr[ae]y|mono|bayer")
+_LIKE_AN_IMAGE = re.compile(r"(?i)nv|v4l2|[ipvy]\d\d|y8|[aiuvx]?y[uv]|vuy|[0ax]?(rgb|bgr)|gbr|gr[ae]y|mono|bayer")
 
 
 class FormatWord(NamedTuple):
@@ -123,8 +123,8 @@ def dtype(word: str) -> DType:
 
 def _format(word: str) -> Format | ImageFormat:
     name = word.strip()
-    if name.upper() in IMAGE_FORMATS:
-        return IMAGE_FORMATS[name.upper()]
+    if image := find_image_format(name):
+        return image
     if _LIKE_AN_IMAGE.match(name):
         return resolve_image_format(name)  # its error lists them, with their byte orders
     return resolve_format(name)

@@ -111,15 +111,19 @@ def test_size_hints_are_in_flags():
     assert_same(np.load("y.npy"), X)
     Path("frame").write_bytes(bytes(16 * 4 * 3))
     followed("unpack frame -f bgr --size 4x10 --align 16x1 -o y.npy", r"--size \w+")
-    for line in ("unpack wide -f bgr --size 2x3 -o y.npy", "compare wide x.npy -f bgr", "info nv12 --size 5x4"):
-        assert not re.search(r"np\.|\w=", refuses(line))
+    for line in (
+        "unpack wide -f bgr --size 2x3 -o y.npy",
+        "compare wide x.npy -f bgr",
+        "info nv12 --size 5x4 --pitch H=4",
+    ):
+        assert not re.search(r"np\.|[a-z]=", refuses(line))
 
 
-@pytest.mark.parametrize("name", ["uyvy", "YUV420p", "yv12", "yvyu", "NV12m", "p010", "i422", "abgr", "gbrp", "y8"])
+@pytest.mark.parametrize("name", ["yvyu", "NV42", "p016", "i411", "abgr", "gbrp", "y16"])
 def test_no_image_format_is_suggested_by_its_spelling(name):
     message = refuses(f"info {name} --size 4x4")
     assert "I420 (Y + U + V" in message
-    assert re.findall(r"Did you mean (\w+)", message) in ([], ["I420"] * (name == "YUV420p"))
+    assert "Did you mean" not in message
 
 
 def test_a_frame_with_its_channels_last_must_say_so(rng):
@@ -156,13 +160,13 @@ def test_pitches_that_an_image_cannot_have():
     for flags, message in [
         ("nv12 --pitch C=64", "for H only"),
         ("bgrx --pitch H=20", "a row holds 80"),
-        ("nv12 --pitch H=21", "multiple of 2"),
+        ("i420 --pitch Y=20,U=10", "Y=2048,U=2048,V=2048"),
         ("nv12 --pitch H=24 --align 16x2", "Drop one"),
     ]:
         assert message in refuses(f"info {flags} --size 20x6")
     assert reported("info nv12 --size 20x6 --pitch H=24 --align 1x16")["nbytes"] == 24 * 24
     pitched(X[0].transpose(1, 2, 0).reshape(4, 12), 16).tofile("wide")
-    followed("unpack wide -f rgb888_u8 --size 4x4 --pitch H=16 -o y.npy", r"-f [\w:]+")
+    followed("unpack wide -f rgb888_u8 --size 4x4 -o y.npy", r"--pitch H=\d+")
     assert_same(np.load("y.npy"), X)
 
 

@@ -229,7 +229,7 @@ def test_many_files_and_the_progress_bar(monkeypatch, capsys):
     [
         ("pakc", "invalid choice"),
         ("info chw23 --shape 1x1x1 --dtype int8", "CHW32 or CDHW32? See"),
-        ("info rgb --size 2x2", "RGB888_U8"),
+        ("info rgb48 --size 2x2", "RGB888_U8"),
         ("info chw32 --shape 1x3xx4 --dtype int8", "1x3x224x224"),
         ("info chw32 --shape -1x3x4x4 --dtype int8", "dynamic axis"),
         ("info chw32 --shape 1x3x4x4", "type is not known"),
@@ -237,7 +237,7 @@ def test_many_files_and_the_progress_bar(monkeypatch, capsys):
         ("info fp16:hwc8 --shape 1x3x4x4 --dla orin", "--dla does not apply"),
         ("info int8:hwc4 --shape 1x8x8x3", "in the order (N, C, H, W).\n"),
         (f"unpack {DUMP} -f hwc16 -o old", "`tensorpack identify` lists"),
-        ("info nv12 --size 5x4", "must be even"),
+        ("info nv12 --size 5x4 --pitch H=4", "a row holds 5"),
         ("pack missing.npy -f chw -o old", "missing.npy: No such file"),
         ("pack x.npy -f chw16 -o old", "--dtype float16, or --no-strict"),
         ("pack x.npy -f chw --std 255 -o old", "Pass --dtype"),

@@ -101,3 +101,28 @@ def test_aipp_mistakes():
     ]:
         assert message in fails(f"aipp {words}")
     assert not Path("y.npy").exists()
+
+
+def test_ten_bits_with_another_standard_and_name():
+    np.array([940, 940, 940, 512, 512, 512, 512], "<u2").tofile("white")  # 3 x 1
+    succeeds("unpack white -f yuv420p10le --size 3x1 --standard bt2020 -o rgb.npy")
+    assert_same(np.load("rgb.npy"), np.full((1, 3, 1, 3), 255, np.uint8))
+    succeeds("unpack frame.yuv -f yuvj420p --size 4x2 -o full.npy")
+    succeeds("unpack frame.yuv -f i420 --size 4x2 --standard bt601-full -o rgb.npy")
+    assert_same(np.load("full.npy"), np.load("rgb.npy"))
+    assert "can only be read" in fails("pack rgb.npy -f p010 -o y")
+    assert not Path("y").exists()
+
+
+def test_yuv_to_grey():
+    succeeds("repack frame.yuv -f nv12 --size 4x2 -t gray -o y")
+    assert Path("y").read_bytes() == NV12[:8]
+
+
+def test_a_pitch_for_each_plane():
+    Path("padded").write_bytes(bytes(135_600))
+    flags = "--pitch Y=300,U=152,V=152"
+    assert flags in fails("unpack padded -f i420 --size 300x300 -o y.npy")
+    assert f"-f i420 {flags} " in succeeds("identify padded --size 300x300")
+    succeeds(f"unpack padded -f i420 --size 300x300 {flags} -o y.npy")
+    assert "All 270000 values match" in succeeds(f"compare padded y.npy -f i420 {flags}")

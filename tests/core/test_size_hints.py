@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tensorpack as tp
-from tensorpack._catalog.image_layout import fitting_alignments
+from tensorpack._catalog.image_padding import fitting_alignments
 
 
 def advice(buffer, layout):
@@ -41,8 +41,8 @@ def test_a_frame_with_a_row_pitch(format, rows, pixel, pitch, rng):
 
 def test_a_pitch_that_is_no_whole_number_of_pixels(rng):
     b, layout = rng.bytes(7 * 16), tp.ImageLayout("rgb888_u8", 7, 5)
-    planes = eval(re.search(r"one plane: (.*,\))", advice(b, layout))[1], {"np": np, "b": b})
-    assert tp.unpack(planes, layout, axes="HWC").tobytes() == b"".join(b[at : at + 15] for at in range(0, 112, 16))
+    layout = tp.ImageLayout("rgb888_u8", 7, 5, **first_options(advice(b, layout)))
+    assert tp.unpack(b, layout, axes="HWC").tobytes() == b"".join(b[at : at + 15] for at in range(0, 112, 16))
 
 
 def test_a_padded_frame_with_its_sizes_swapped():

@@ -157,10 +157,10 @@ def packing(rng):
 def packed_source(rng):
     """A buffer with garbage in its padding, its layout, and its values."""
     if sometimes(rng):
-        name = choose(rng, image_oracle.FORMATS)
-        layout, align, standard = random_image_layout(rng, name, *random_image_size(rng, name))
+        name = choose(rng, image_oracle.READABLE)
+        layout, padding, standard = random_image_layout(rng, name, *random_image_size(rng))
         x = image_oracle.random_components(rng, name, layout.shape[0], *layout.shape[2:])
-        return image_oracle.stored(x, name, spare=77, **align), layout, image_oracle.to_rgb(x, name, standard)
+        return image_oracle.stored(x, name, spare=77, **padding), layout, image_oracle.to_rgb(x, name, standard)
     x = random_tensor(rng, INTEGERS + FLOATS)
     layout, store = random_layout(rng, x.shape, x.dtype)
     return store(x, padding=0x5C), layout, x
@@ -194,33 +194,50 @@ def repacking(rng):
     return Call(tp.repack, buffer, (source, layout), store(y), options, converts)
 
 
-def random_image_size(rng, name):
-    down, across = image_oracle.CELLS.get(name, (1, 1))
+def random_image_size(rng):
     batch, height, width = choose(rng, (1, 1, 2)), *random_shape(rng, 2, element_budget(rng))
-    return batch, down * height, across * (width if height > 9 else int(rng.integers(1, 2200)))
+    return batch, height, width if height > 9 else int(rng.integers(1, choose(rng, (140, 9000))))
 
 
-def random_image_layout(rng, name, batch, height, width):
-    align = {"align_height": choose(rng, (1, 2, 16)), "align_width": choose(rng, (1, 6, 16, 128))}
-    standard = choose(rng, list(image_oracle.MATRICES))
-    return tp.ImageLayout(name, height, width, batch=batch, standard=standard, **align), align, standard
+def random_image_layout(rng, name, batch, height, width, standard=None):
+    padding = image_oracle.random_padding(rng, name, height, width)
+    standard = standard or choose(rng, list(image_oracle.MATRICES))
+    return tp.ImageLayout(name, height, width, batch=batch, standard=standard, **padding), padding, standard
 
 
 def encoding_an_image(rng):
     name = choose(rng, image_oracle.FORMATS)
-    layout, align, standard = random_image_layout(rng, name, *random_image_size(rng, name))
+    layout, padding, standard = random_image_layout(rng, name, *random_image_size(rng))
     x = random_values(rng, layout.shape, choose(rng, ("u1", "u1", "f2", "f4")))
     options = {} if x.dtype == np.uint8 else random_quantization(rng, layout.dtype, layout.shape[1])
-    expected = image_oracle.stored(image_oracle.from_rgb(encode(x, "u1", **options), name, standard), name, **align)
+    expected = image_oracle.stored(image_oracle.from_rgb(encode(x, "u1", **options), name, standard), name, **padding)
     return Call(tp.pack, odd_plain_array(rng, x), (layout,), expected, options)
+
+
+def recoding_an_image(rng):
+    """YUV, or any region of it, to any image."""
+    name, to = choose(rng, list(image_oracle.CELLS)), choose(rng, image_oracle.FORMATS)
+    source, padding, standard = random_image_layout(rng, name, *random_image_size(rng))
+    x = image_oracle.random_components(rng, name, source.shape[0], *source.shape[2:])
+    buffer, region = image_oracle.stored(x, name, spare=77, **padding), ...
+    if sometimes(rng, 0.7):
+        region = (..., *random_region(rng, x.shape[2:]))
+        x = x[region]
+    layout, padding, new_standard = random_image_layout(rng, to, len(x), *x.shape[2:], choose(rng, (standard, None)))
+    if to == "YUV400_U8" or (to in image_oracle.CELLS and standard == new_standard):
+        y = image_oracle.eight_bits(x)
+    else:
+        y = image_oracle.from_rgb(image_oracle.to_rgb(x, name, standard), to, new_standard)
+    return Call(tp.repack, buffer, (source, layout), image_oracle.stored(y, to, **padding), {"region": region})
 
 
 def decoding_planes(rng):
     """The first plane is the source, and the others come with the verb."""
-    name = choose(rng, image_oracle.FORMATS)
-    _, height, width = random_image_size(rng, name)
+    name = choose(rng, image_oracle.READABLE)
+    _, height, width = random_image_size(rng)
     x = image_oracle.random_components(rng, name, 1, height, width)
-    first, *others = (rearranged(rng, plane[0]) for plane in image_oracle.planes(x, name, spare=77))
+    samples = "<u2" if name in image_oracle.TEN_BIT else "u1"
+    first, *others = (rearranged(rng, plane[0].view(samples)) for plane in image_oracle.planes(x, name, spare=77))
     others = [Guarded(plane, choose(rng, ("start", "end"))).holding(plane) for plane in others]
 
     @functools.wraps(tp.unpack)
@@ -378,7 +395,8 @@ def planning_for(tier, tuning, policy):
         cache.clear()
 
 
-KINDS = [packing, unpacking, repacking] * 3 + [encoding_an_image, decoding_planes, dequantizing, quantizing, weaving]
+KINDS = [packing, unpacking, repacking] * 3 + [encoding_an_image, recoding_an_image, decoding_planes]
+KINDS += [dequantizing, quantizing, weaving]
 
 
 def native_calls(random):

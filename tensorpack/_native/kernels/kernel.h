@@ -27,6 +27,30 @@ enum tp_type {
   TP_INT4, TP_UINT4, TP_INT8, TP_INT16, TP_INT32, TP_INT64, TP_UINT8, TP_UINT16, TP_UINT32, TP_UINT64,
 };
 
+// One channel as clamp((constant + the weighted sum of three components) >> 8, 0, 255). With ten-bit components the
+// constant counts four times, and the shift is 10.
+struct tp_mix {
+  int32_t constant;
+  int16_t weights[3];
+};
+
+// What the colour kernels know besides their loops, of which the inner is a row of pixels.
+//
+// Their `second` and `third` are the chroma, whose strides in that loop are from sample to sample. The components lie
+// in planes, or with the chroma in pairs, or packed: four bytes for two pixels. The channels are planes, or pixels.
+// decode: from the components, of `element` bytes each. Pixels have three channels with one weight for luma, and
+//   perhaps a filler after them.
+// encode: to the components. The middle loop has the rows that share chroma. Pixels have three or four bytes. The mixes
+//   are a standard's: Y's weights are positive, as are only blue's in U and red's in V, and sums fit 16 bits.
+struct tp_colour {
+  tp_mix mixes[3];
+  uint8_t channels;        // how many mixes there are
+  uint8_t sharers, phase;  // the pixels in a row that share chroma, and which of them the first is
+  uint8_t low_bit;         // of the ten in a 16-bit sample
+  uint8_t filler;
+  ptrdiff_t channel_step;
+};
+
 struct tp_box {
   tp_loop outer, middle, inner;
   ptrdiff_t element;  // bytes
@@ -34,6 +58,7 @@ struct tp_box {
   tp_type source_type, target_type;
   int has_options;                      // of a conversion
   ptrdiff_t strip_columns, strip_step;  // what a relayed transpose's buffer holds, and the bytes between them
+  tp_colour colour;
 };
 
 // A moving kernel's `second` is the end of what it may read. A conversion's is its place in the table's first row,
@@ -55,10 +80,4 @@ struct tp_table {
   int32_t options;  // bit r is set if row r's option is present
   int32_t shortcut;
   int64_t row_bytes;
-};
-
-// A colour kernel's `third`: one channel as clamp((constant + the weighted sum of three components) >> 8, 0, 255).
-struct tp_mix {
-  int32_t constant;
-  int16_t weights[3];
 };

@@ -8,7 +8,7 @@ cdef extern from "kernel.h" nogil:
         TP_DEQUANTIZE_PLANES, TP_SCAN, TP_SWAP_BYTES, TP_SPLIT_NIBBLES, TP_JOIN_NIBBLES
         TP_FILL_NIBBLES, TP_DEQUANTIZE, TP_QUANTIZE, TP_MAGNITUDES
         TP_SPLIT_ROW, TP_ARRANGE_TAPS, TP_FILTER_ACROSS, TP_FILTER_DOWN, TP_BLEND_DOWN
-        TP_MIX_PAIRS, TP_MIX_PLANES, TP_AVERAGE, TP_HALF_STEPS, TP_KERNELS
+        TP_DECODE, TP_ENCODE, TP_AVERAGE, TP_HALF_STEPS, TP_KERNELS
 
     ctypedef enum tp_size:
         TP_SMALL, TP_LARGE, TP_HUGE
@@ -23,12 +23,22 @@ cdef extern from "kernel.h" nogil:
         TP_BOOL, TP_FLOAT16, TP_FLOAT32, TP_FLOAT64, TP_BFLOAT16, TP_FP8, TP_E8M0, TP_FP4
         TP_INT4, TP_UINT4, TP_INT8, TP_INT16, TP_INT32, TP_INT64, TP_UINT8, TP_UINT16, TP_UINT32, TP_UINT64
 
+    ctypedef struct tp_mix:
+        int32_t constant
+        int16_t weights[3]
+
+    ctypedef struct tp_colour:
+        tp_mix mixes[3]
+        uint8_t channels, sharers, phase, low_bit, filler
+        Py_ssize_t channel_step
+
     ctypedef struct tp_box:
         tp_loop outer, middle, inner
         Py_ssize_t element, padding
         tp_type source_type, target_type
         bint has_options
         Py_ssize_t strip_columns, strip_step
+        tp_colour colour
 
     ctypedef void (*tp_kernel)(const tp_box*, uint8_t*, const uint8_t*, const uint8_t*, uint8_t*) noexcept nogil
 
@@ -44,10 +54,6 @@ cdef extern from "kernel.h" nogil:
     ctypedef struct tp_table:
         int32_t options, shortcut
         int64_t row_bytes
-
-    ctypedef struct tp_mix:
-        int32_t constant
-        int16_t weights[3]
 
 
 # What a scan is given, and what it found. Each thread has its own.

@@ -31,7 +31,7 @@
   X(TP_FILTER_ACROSS, "filter_across", StageLimits, tp_filter_across)                         \
   X(TP_FILTER_DOWN, "filter_down", StageLimits, tp_filter_down)                               \
   X(TP_BLEND_DOWN, "blend_down", StageLimits, tp_blend_down)                                  \
-  X(TP_MIX_PAIRS, "mix_pairs", StageLimits, tp_in_batches<tp_mix_pairs>)                      \
-  X(TP_MIX_PLANES, "mix_planes", StageLimits, tp_in_batches<tp_mix_planes>)                   \
+  X(TP_DECODE, "decode", StageLimits, tp_decode)                                              \
+  X(TP_ENCODE, "encode", StageLimits, tp_encode)                                              \
   X(TP_AVERAGE, "average", StageLimits, tp_in_batches<tp_average>)                            \
   X(TP_HALF_STEPS, "half_steps", StageLimits, tp_in_batches<tp_half_steps>)

@@ -1,21 +1,21 @@
 # cython: infer_types=True
-# The steps that turn one tile's colour components into others. Every view has the axes N, C, H and W.
+# Colour components in a tile, and what decoding and encoding them share. Every view has the axes N, C, H and W.
 #
 # A component is a view of one channel. Where two pixels share a sample, its axis has a last digit of stride 0.
 from libc.string cimport memcmp
 
-from tensorpack._native.kernels.kernel cimport TP_AVERAGE, TP_MIX_PAIRS, TP_MIX_PLANES, tp_kernel_id, tp_loop, tp_mix
+from tensorpack._native.kernels.kernel cimport tp_box, tp_kernel_id, tp_loop, tp_mix
 from tensorpack._native.plan.arena cimport Index, List
 from tensorpack._native.plan.arithmetic cimport magnitude
-from tensorpack._native.plan.boxes cimport Boxes, normalise, split
-from tensorpack._native.plan.draft cimport Tile, inner_loops, once, place_constant, step_of
+from tensorpack._native.plan.boxes cimport Box, Boxes, cut_axes, joined
+from tensorpack._native.plan.draft cimport Tile, inner_loops, once, pop, step_of
 from tensorpack._native.plan.moves cimport add_moves
-from tensorpack._native.plan.program cimport CONSTANTS, Shape
+from tensorpack._native.plan.program cimport Shape
 from tensorpack._native.plan.scratch cimport dense_scratch
 from tensorpack._native.plan.simplify cimport simplify
 from tensorpack._native.plan.views cimport (
-    Axes, Axis, Digit, View, Views, fixed_operand, is_plain, offset_of, operand_at, plain_axis, sliced, space_of,
-    space_with, stride_of, with_axis
+    Axes, Axis, Digit, Space, View, Views, is_plain, offset_of, operand_at, plain_axis, sliced, space_of, stride_of,
+    with_axis
 )
 
 
@@ -23,10 +23,6 @@ cdef enum:
     N, C, H, W
 
 ctypedef List[tp_mix] Mixes
-
-# The rows and columns of pixels that share one sample.
-cdef struct Cell:
-    Index rows, columns
 
 
 cdef inline View channel(View view, Index index) noexcept nogil:
@@ -64,15 +60,45 @@ cdef inline bint stack(View* whole, Views components) noexcept nogil:
 
 
 cdef inline bint has_dense_rows(View view) noexcept nogil:
-    return is_plain(view.axes[W]) and stride_of(view.axes[W]) == 1
+    return is_plain(view.axes[W]) and stride_of(view.axes[W]) == view.itemsize
 
 
-cdef inline View scratch_pixels(Tile* tile, Shape shape, bint planar) noexcept nogil:
-    """Room for bytes, with each channel a plane or else innermost."""
+cdef inline bint is_pixels(View view, Index size) noexcept nogil:
+    """Whether the channels are neighbours, in either order, in pixels of `size` bytes."""
+    return stride_of(view.axes[W]) == size and magnitude(stride_of(view.axes[C])) == 1
+
+
+cdef inline Index sharers_of(View component) noexcept nogil:
+    """How many pixels of a row have one sample."""
+    return component.axes[W].digits[0].block
+
+
+cdef inline Index sample_step(View component) noexcept nogil:
+    """The bytes from one sample of a row to the next."""
+    return stride_of(component.axes[W]) if is_plain(component.axes[W]) else component.axes[W].digits[0].stride
+
+
+cdef inline bint suit_kernels(Views components) noexcept nogil:
+    """Whether three components lie in planes, with the chroma in pairs, or packed: see tp_colour."""
+    luma, second, third = components[0], components[1], components[2]
+    size, step = luma.itemsize, sample_step(second)
+    if step != sample_step(third):
+        return False
+    if step == size:
+        return sample_step(luma) == size
+    if second.memory != third.memory or 2 * magnitude(third.offset - second.offset) != step:
+        return False
+    if step == 2 * size:
+        return sample_step(luma) == size
+    cdef bint take_turns = magnitude(luma.offset - min(second.offset, third.offset)) == 1
+    return size == 1 and sharers_of(second) == 2 and step == 4 and sample_step(luma) == 2 and take_turns
+
+
+cdef inline View scratch_planes(Tile* tile, Shape shape, Index itemsize) noexcept nogil:
     cdef Axes order
     for position in range(4):
-        order.add(plain_axis(1 if position == C and not planar else 8 - position, 0))
-    return dense_scratch(tile, shape, order, 1)
+        order.add(plain_axis(8 - position, 0))
+    return dense_scratch(tile, shape, order, itemsize)
 
 
 cdef inline void move_pixels(Tile* tile, Shape shape, View target, View source) noexcept nogil:
@@ -83,121 +109,61 @@ cdef inline void move_pixels(Tile* tile, Shape shape, View target, View source) 
 cdef inline View as_planes(Tile* tile, Shape shape, Views components) noexcept nogil:
     """The components as one view with dense rows. They are copied only if they are not that already."""
     cdef View whole
-    is_stacked = stack(&whole, components)
-    if is_stacked and has_dense_rows(whole):
+    cdef Index done = 0, count
+    if stack(&whole, components) and has_dense_rows(whole):
         return whole
-    planes = scratch_pixels(tile, shape.replaced(C, components.count), True)
-    if is_stacked:
-        move_pixels(tile, shape.replaced(C, components.count), planes, whole)
-        return planes
-    for index in range(components.count):
-        move_pixels(tile, shape.replaced(C, 1), channel(planes, index), components[index])
+    planes = scratch_planes(tile, shape.replaced(C, components.count), components[0].itemsize)
+    while components.count:  # as many at once as are the channels of one view
+        count = components.count
+        while not stack(&whole, components.first(count)):
+            count -= 1
+        move_pixels(tile, shape.replaced(C, count), sliced(planes, C, done, 1), whole)
+        for _ in range(count):
+            components = components.without(0)
+        done += count
     return planes
 
 
-cdef inline void interleave(Tile* tile, Shape shape, View target, Views components) noexcept nogil:
-    """Moves the components into the target's channels."""
-    cdef View source
-    if not stack(&source, components):
-        source = as_planes(tile, shape, components)
-    move_pixels(tile, shape.replaced(C, components.count), target, source)
+cdef inline tp_box row_box(Index pixels, Views operands, Mixes mixes) noexcept nogil:
+    """A box whose inner loop is one row of the four `operands`, the last two of which are chroma."""
+    row = tp_loop(
+        pixels, sample_step(operands[0]), sample_step(operands[1]), sample_step(operands[2]), sample_step(operands[3])
+    )
+    cdef tp_box box = inner_loops(once(), row, operands[1].itemsize, 0)
+    box.colour.channels, box.colour.sharers = mixes.count, sharers_of(operands[2])
+    box.colour.phase = operands[2].axes[W].start % sharers_of(operands[2])
+    for index in range(mixes.count):
+        box.colour.mixes[index] = mixes[index]
+    return box
 
 
 cdef inline void add_rows(
-    Tile* tile, tp_kernel_id kernel, Shape shape, View target, View first, View second, tp_loop row, Mixes mixes
+    Tile* tile, tp_kernel_id kernel, tp_box box, Shape shape, Views operands, bint has_middle
 ) noexcept nogil:
-    """Runs a kernel whose inner loop is `row` on every row, and for each of the `mixes` if it takes any."""
-    cdef Boxes fills
-    cdef tp_loop each_channel = once()
-    if mixes.count:
-        each_channel = tp_loop(mixes.count, stride_of(target.axes[C]), 0, 0, sizeof(tp_mix))
-    constants = place_constant(tile.draft, mixes.begin(), mixes.count * sizeof(tp_mix))
-    for rows in split(space_with(space_of(shape.replaced(C, 1).replaced(W, 1), target, first), second), &fills):
-        box = normalise(rows)
-        step = step_of(kernel, inner_loops(each_channel, row, 1, 0), box.loops, operand_at(target, box.offsets[0]))
-        step.operands[1], step.operands[2] = operand_at(first, box.offsets[1]), operand_at(second, box.offsets[2])
-        step.operands[3] = fixed_operand(CONSTANTS, constants)
+    """Runs a box on every row. Unless it `has_middle` of its own, that loop takes rows too."""
+    cdef Box rows, of_fourth
+    shape = shape.replaced(C, 1).replaced(W, 1)
+    # A box has three views. The last two operands have the same blocks, and so are cut alike.
+    cdef Boxes boxes = joined(cut_axes(Space(shape, operands.first(3))))
+    cdef Boxes others = joined(cut_axes(Space(shape, operands.without(2))))
+    for index in range(boxes.count):
+        rows, of_fourth = boxes[index], others[index]
+        rows.loops = rows.loops.copy()
+        for position in range(rows.loops.count):
+            rows.loops[position].third = of_fourth.loops[position].second
+        if not has_middle:
+            box.middle = pop(&rows.loops)
+        step = step_of(kernel, box, rows.loops, operand_at(operands[0], rows.offsets[0]))
+        for place in range(1, 3):
+            step.operands[place] = operand_at(operands[place], rows.offsets[place])
+        step.operands[3] = operand_at(operands[3], of_fourth.offsets[2])
         tile.steps.add(step)
 
 
-cdef inline void mix_planes(Tile* tile, Shape shape, View target, Views components, Mixes mixes) noexcept nogil:
-    planes = as_planes(tile, shape, components)
-    row = tp_loop(shape[W], 1, 1, 1, 0)
-    add_rows(tile, TP_MIX_PLANES, shape, target, channel(planes, 0), channel(planes, 1), row, mixes)
-
-
-cdef inline void mix_pairs(Tile* tile, Shape shape, View target, Views components, Mixes mixes) noexcept nogil:
-    cdef Views chroma
-    cdef View pairs
-    luma, halved = as_planes(tile, shape, components.first(1)), shape.replaced(C, 2).replaced(W, shape[W] // 2)
-    for component in components.without(0):
-        chroma.add(sliced(component, W, 0, 2))
-    if not stack(&pairs, chroma) or magnitude(stride_of(pairs.axes[C])) != 1 or stride_of(pairs.axes[W]) != 2:
-        pairs = scratch_pixels(tile, halved, False)
-        interleave(tile, halved, pairs, chroma)
-    elif stride_of(pairs.axes[C]) < 0:  # the third component comes first in memory
-        pairs, mixes = chroma[1], mixes.copy()
-        for index in range(mixes.count):
-            weights = &mixes[index].weights[0]
-            weights[1], weights[2] = weights[2], weights[1]
-    add_rows(tile, TP_MIX_PAIRS, shape, target, luma, pairs, tp_loop(halved[W], 2, 2, 2, 0), mixes)
-
-
-cdef inline Views in_whole_pairs(Views components, Index* width) noexcept nogil:
-    """Chroma serves pairs of pixels, so all those in reach are converted, and the wanted pixels picked afterwards."""
-    cdef Views widened
-    columns = components[0].axes[W]
-    last = columns.start + columns.step * (width[0] - 1)
-    first = min(columns.start, last) // 2 * 2
-    width[0] = max(columns.start, last) // 2 * 2 + 2 - first
-    for component in components:
-        widened.add(with_axis(component, W, Axis(component.axes[W].digits, first, 1, 0)))
-    return widened
-
-
-cdef inline bint shares_columns(Views components) noexcept nogil:
-    return components.count > 1 and not is_plain(components[1].axes[W])
-
-
-cdef inline View mixed(Tile* tile, Shape shape, Views components, Mixes mixes, const View* target) noexcept nogil:
-    """Computes the channels as planes: in `target` if there is one and they can go there, else in scratch."""
-    cdef Index width = shape[W]
-    columns, is_shared = components[0].axes[W], shares_columns(components)
-    if is_shared:
-        components = in_whole_pairs(components, &width)
-    cdef bint is_exact = width == shape[W] and are_alike(columns, components[0].axes[W])
-    reached = shape.replaced(C, mixes.count).replaced(W, width)
-    cdef View result = target[0] if target and is_exact else scratch_pixels(tile, reached, True)
-    if is_shared:
-        mix_pairs(tile, reached, result, components, mixes)
-    else:
-        mix_planes(tile, reached, result, components, mixes)
-    return result if is_exact else sliced(result, W, columns.start - components[0].axes[W].start, columns.step)
-
-
-cdef inline View one_per_cell(View view, Cell cell) noexcept nogil:
-    return sliced(sliced(view, H, 0, cell.rows), W, 0, cell.columns)
-
-
-cdef inline Shape in_cells(Shape shape, Cell cell, Index channels) noexcept nogil:
-    shape = shape.replaced(C, channels)
-    shape[H], shape[W] = shape[H] // cell.rows, shape[W] // cell.columns
-    return shape
-
-
-cdef inline Views subsampled(Tile* tile, Shape shape, Views components, Cell cell) noexcept nogil:
-    """Each component's mean over cells, rounded half up. A cell is at most 2 x 2."""
-    cdef Views samples
-    cdef Mixes none
-    axes = components[0].axes
-    if (cell.rows == 1 or not stride_of(axes[H])) and (cell.columns == 1 or not stride_of(axes[W])):
-        for component in components:
-            samples.add(one_per_cell(component, cell))
-        return samples
-    cells, planes = in_cells(shape, cell, components.count), as_planes(tile, shape, components)
-    samples = channels_of(scratch_pixels(tile, cells, True), components.count)
-    for index in range(components.count):
-        upper = sliced(channel(planes, index), H, 0, cell.rows)
-        lower = sliced(channel(planes, index), H, cell.rows - 1, cell.rows)
-        add_rows(tile, TP_AVERAGE, cells, samples[index], upper, lower, tp_loop(cells[W], 1, 2, 2, 0), none)
-    return samples
+cdef inline Views four(View target, View source, View second, View third) noexcept nogil:
+    cdef Views operands
+    operands.add(target)
+    operands.add(source)
+    operands.add(second)
+    operands.add(third)
+    return operands

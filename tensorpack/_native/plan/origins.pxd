@@ -44,10 +44,10 @@ cdef inline Pipeline at_phases(Pipeline pipeline, const Index* phases) noexcept 
         axes = pipeline.sources[index].axes = pipeline.sources[index].axes.copy()
         for position in range(axes.count):
             axes[position].start = phases[position] + max(-axes[position].step, 0) * (pipeline.shape[position] - 1)
-    if pipeline.colour.decoding.count:
+    if pipeline.colour.decoding.mixes.count:
         for index in range(pipeline.shape[C]):
-            channels.add(pipeline.colour.decoding[axes[C].start + index * axes[C].step])
-        pipeline.colour.decoding = channels
+            channels.add(pipeline.colour.decoding.mixes[axes[C].start + index * axes[C].step])
+        pipeline.colour.decoding.mixes = channels
     if not pipeline.targets.count:  # a scan goes through the source in its own order
         pipeline.targets = pipeline.sources.first(1)
     return pipeline

@@ -8,7 +8,7 @@ from tensorpack._native.plan.arena cimport Index, List
 from tensorpack._native.plan.arithmetic cimport capped_product, checked, volume
 from tensorpack._native.plan.bands cimport add_bands
 from tensorpack._native.plan.boxes cimport box_at
-from tensorpack._native.plan.colour cimport H, W, in_whole_pairs, shares_columns
+from tensorpack._native.plan.colour cimport H, W
 from tensorpack._native.plan.draft cimport Draft, Pass, Policy, empty_tile, lone_tile, place_constant, size_for
 from tensorpack._native.plan.gaps cimport Gap, absorb_gaps
 from tensorpack._native.plan.images cimport Colour, image_sweep
@@ -45,7 +45,7 @@ cdef struct Pipeline:
 
 
 cdef inline bint has_colour(Pipeline* pipeline) noexcept nogil:
-    return pipeline.sources.count > 1 or pipeline.colour.repeats.count > 0
+    return pipeline.sources.count > 1 or pipeline.colour.encoding.repeats.count > 0
 
 
 cdef inline Shape with_border(Shape shape, Border border) noexcept nogil:
@@ -60,22 +60,15 @@ cdef inline Shape with_border(Shape shape, Border border) noexcept nogil:
 cdef inline Space space_to_plan(Pipeline* pipeline) noexcept nogil:
     """Colour, borders and bands need the axes of an image. Without them, any axes that give the same bytes will do."""
     cdef Space space = Space(with_border(pipeline.shape, pipeline.border), pipeline.targets)
-    cdef Index width
     for target in pipeline.targets:
         check_reach(target, space.shape)
-    reached, shape = pipeline.sources, pipeline.shape
-    if shares_columns(reached):
-        width = shape[W]
-        reached = in_whole_pairs(reached, &width)
-        shape = shape.replaced(W, width)
-    for index in range(reached.count):
-        check_reach(reached[index], shape)
-        space.views.add(pipeline.sources[index])
-        space.views[space.views.count - 1].end = with_end(reached[index], shape).end
+    for source in pipeline.sources:
+        check_reach(source, pipeline.shape)
+        space.views.add(with_end(source, pipeline.shape))
     space.views.extend(pipeline.tables)
     if not (has_colour(pipeline) or pipeline.border.value.count or pipeline.bands.exist):
         return simplify(space)
-    if not pipeline.colour.repeats.count:
+    if not pipeline.colour.encoding.repeats.count:
         space.views = space.views.replaced(0, flatten_digits(space.views[0], space.shape))
     return space
 
@@ -126,7 +119,7 @@ cdef inline List[Pass] passes_of(Draft* draft, Pipeline* pipeline) noexcept nogi
         return passes
 
     space = space_to_plan(pipeline)
-    if pipeline.packed_bytes != NOT_PACKED and not pipeline.colour.repeats.count:
+    if pipeline.packed_bytes != NOT_PACKED and not pipeline.colour.encoding.repeats.count:
         space = absorb_gaps(space, pipeline.packed_bytes, &gaps)
     add_gaps(&passes, draft, gaps)
     if pipeline.border.value.count:
@@ -145,7 +138,7 @@ cdef inline Program program_of(Pipeline* pipeline, Policy policy) noexcept nogil
     cdef Draft draft
     elements = checked(volume(pipeline.shape))
     written = max(pipeline.packed_bytes, capped_product(elements, pipeline.targets[0].itemsize))
-    if pipeline.colour.repeats.count:
+    if pipeline.colour.encoding.repeats.count:
         written = pipeline.packed_bytes
     program.traffic = capped_product(elements, pipeline.sources[0].itemsize) + written
     program.tiles, program.scratch_bytes = 0, 0

@@ -6,9 +6,9 @@ from tensorpack._native.kernels.kernel cimport TP_UINT8, tp_loop, tp_mix
 from tensorpack._native.kernels.registry cimport kernel_named, type_named
 from tensorpack._native.plan.arena cimport Index, List, overflow
 from tensorpack._native.plan.arithmetic cimport ENDLESS, magnitude
-from tensorpack._native.plan.colour cimport Cell, Mixes, are_alike
+from tensorpack._native.plan.colour cimport Mixes, are_alike
+from tensorpack._native.plan.encode cimport FILLER, Cell, Part, Repeat
 from tensorpack._native.plan.gaps cimport Gap
-from tensorpack._native.plan.images cimport FILLER, Part, Repeat
 from tensorpack._native.plan.pipeline cimport NOT_PACKED, Pipeline, with_border
 from tensorpack._native.plan.program cimport MOST_AXES, MOST_PLANES, TABLE, TABLE_HEADER, TARGET, Memory, Shape
 from tensorpack._native.plan.stages cimport Stage
@@ -61,7 +61,7 @@ cdef inline bint move_together(View a, View b) noexcept:
 
 cdef inline int read_source(Pipeline* pipeline, source, int* buffers) except -1:
     """Planes share a memory if an origin shifts them alike. `buffers` gets the buffer that each memory is in."""
-    cdef Index itemsize = source.dtype.itemsize
+    cdef Index itemsize = source.dtype.itemsize if source.ten_bits_at is None else 2
     for extent in source.shape:
         pipeline.shape.add(extent)
     steps, planes = source.steps, source.planes
@@ -76,7 +76,8 @@ cdef inline int read_source(Pipeline* pipeline, source, int* buffers) except -1:
             if buffers[<int>other.memory] == buffers[<int>view.memory] and move_together(view, other):
                 view.memory = other.memory
         pipeline.sources.add(view)
-    pipeline.colour.decoding = read_mixes(source.mixes)
+    pipeline.colour.decoding.mixes = read_mixes(source.mixes)
+    pipeline.colour.decoding.low_bit = source.ten_bits_at or 0
     return 0
 
 
@@ -126,10 +127,10 @@ cdef inline int read_target(Pipeline* pipeline, target) except -1:
     if packed_size is not None:
         pipeline.packed_bytes = packed_size
     if encoding is not None:
-        pipeline.colour.encoding = read_mixes(encoding.mixes)
-        pipeline.colour.chroma = Cell(encoding.chroma[0], encoding.chroma[1])
+        pipeline.colour.encoding.mixes = read_mixes(encoding.mixes)
+        pipeline.colour.encoding.chroma = Cell(encoding.chroma[0], encoding.chroma[1])
         for repeat in encoding.repeats:
-            pipeline.colour.repeats.add(read_repeat(repeat))
+            pipeline.colour.encoding.repeats.add(read_repeat(repeat))
         for gap in encoding.gaps:
             pipeline.gaps.add(read_gap(gap))
     return 0

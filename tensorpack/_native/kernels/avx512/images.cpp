@@ -2,19 +2,20 @@
 #include "vec/vec.h"
 
 #include "avx512/gather.h"
-#include "image/colour.h"
+#include "image/decode.h"
+#include "image/encode.h"
 #include "offers.h"
 
 namespace {
 
-template <tp_kernel Kernel>
-tp_kernel pick_wide_colour(const tp_box& box) {
-  return fills_vectors(box.inner.times * box.inner.target) ? Kernel : nullptr;
+template <tp_pick Pick>
+tp_kernel if_it_fills_vectors(const tp_box& box) {
+  return fills_vectors(box.inner.times) ? Pick(box) : nullptr;
 }
 
 }  // namespace
 
 TP_OFFERS(images,
-          {TP_MIX_PAIRS, TP_PLAIN, pick_wide_colour<mix_pairs>},
-          {TP_MIX_PLANES, TP_PLAIN, pick_wide_colour<colour_rows<MixPlanes>>},
-          {TP_AVERAGE, TP_PLAIN, pick_wide_colour<colour_rows<Average>>})
+          {TP_DECODE, TP_PLAIN, if_it_fills_vectors<pick_decode>},
+          {TP_ENCODE, TP_PLAIN, if_it_fills_vectors<pick_encode>},
+          {TP_AVERAGE, TP_PLAIN, if_it_fills_vectors<pick_average>})

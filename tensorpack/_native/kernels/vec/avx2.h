@@ -242,7 +242,3 @@ TP_INLINE Ints shift_u16_right(Ints a) { return {_mm256_srli_epi16(a.raw, Bits)}
 #endif  // TP_WIDER_THAN_AVX2
 
 }  // namespace
-
-#ifndef TP_WIDER_THAN_AVX2
-#include "vec/pair_sums.h"
-#endif

@@ -188,5 +188,3 @@ template <int Bits>
 TP_INLINE Ints shift_u16_right(Ints a) { return {_mm512_srli_epi16(a.raw, Bits)}; }
 
 }  // namespace
-
-#include "vec/pair_sums.h"

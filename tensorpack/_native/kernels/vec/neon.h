@@ -1,4 +1,4 @@
-// The vector layer on AArch64 NEON. avx2.h and pair_sums.h document the names.
+// The vector layer on AArch64 NEON. avx2.h documents the names.
 #pragma once
 
 #include <arm_neon.h>
@@ -186,30 +186,5 @@ TP_INLINE Bytes whole_parts_to_bytes(Ints a, Ints b, Ints c, Ints d) {
   const int16x8_t high = vuzp2q_s16((int16x8_t)c.raw, (int16x8_t)d.raw);
   return {Signed ? (uint8x16_t)vqmovn_high_s16(vqmovn_s16(low), high) : vqmovun_high_s16(vqmovun_s16(low), high)};
 }
-
-struct BytePairs {
-  int16x8_t first, second;
-
-  explicit TP_INLINE BytePairs(Bytes v)
-      : first((int16x8_t)vtrn1q_u8(v.raw, vdupq_n_u8(0))), second((int16x8_t)vtrn2q_u8(v.raw, vdupq_n_u8(0))) {}
-};
-
-struct Sums {
-  int32x4_t low, high;
-
-  static TP_INLINE Sums all(int32_t value) { return {vdupq_n_s32(value), vdupq_n_s32(value)}; }
-  TP_INLINE Sums plus(int16x8_t x, int16_t weight) const {
-    return {vmlal_n_s16(low, vget_low_s16(x), weight), vmlal_high_n_s16(high, x, weight)};
-  }
-  TP_INLINE uint8x16_t to_u16() const { return (uint8x16_t)vqmovun_high_s32(vqmovun_s32(low), high); }
-};
-
-TP_INLINE Sums add_first(Sums s, BytePairs p, int16_t weight) { return s.plus(p.first, weight); }
-TP_INLINE Sums add_second(Sums s, BytePairs p, int16_t weight) { return s.plus(p.second, weight); }
-TP_INLINE Sums add_both(Sums s, BytePairs p, int16_t first, int16_t second) {
-  return s.plus(p.first, first).plus(p.second, second);
-}
-
-TP_INLINE Bytes scaled_down(Sums first, Sums second) { return {vtrn2q_u8(first.to_u16(), second.to_u16())}; }
 
 }  // namespace
