@@ -1,15 +1,19 @@
 """Why a comparison failed: the buffer may be right in another layout, or with its channels reversed."""
 
+import contextlib
 import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from .._api.arguments import AnyLayout
 from .._api.ports import stored_dtype
 from .._catalog.image_layout import ImageLayout
 from .._catalog.layout import Layout, axis_letters
 from .._checks import either
 from .._errors import LayoutError
+from .._image_formats import IMAGE_ROWS, STANDARDS
 from .._interop.arrays import Array
 from .differences import Closeness, compared_slabs
 from .identify import USUAL_DTYPES, built_in_layouts
@@ -18,10 +22,10 @@ from .padding import raw_bytes
 
 class Diagnosis(NamedTuple):
     text: str
-    layout: Layout | None  # the one that the buffer is in, if that is the cause
+    layout: AnyLayout | None  # the one that the buffer is in, if that is the cause
 
 
-def _misses(data: Array, layout: Layout | ImageLayout, expected: Array, closeness: Closeness, most: int) -> int:
+def _misses(data: Array, layout: AnyLayout, expected: Array, closeness: Closeness, most: int) -> int:
     """How many values are wrong in this layout. Counting stops once that is over `most`."""
     if layout.nbytes != data.size:
         return most + 1
@@ -35,18 +39,35 @@ def _misses(data: Array, layout: Layout | ImageLayout, expected: Array, closenes
     return count
 
 
-def _best_layouts(
-    array: Array, claimed: Layout | ImageLayout, expected: Array, closeness: Closeness, most: int
-) -> tuple[int, list[Layout]]:
-    """The fewest misses of any other layout, and those that have them.
+def _other_images(claimed: ImageLayout) -> Iterator[ImageLayout]:
+    """With another format, or another colour standard."""
+    options = claimed._options()
+    pairs = [(claimed.format, name) for name in STANDARDS] + [(row, claimed._standard) for row in IMAGE_ROWS]
+    for format, standard in pairs:
+        options["standard"] = standard
+        with contextlib.suppress(LayoutError):  # a pitch that this format cannot have
+            if (guess := ImageLayout(format, *claimed.shape[2:], **options)).shape == claimed.shape:
+                yield guess
 
-    Old engines broke today's dtype rules, so such layouts are tried too, but win only by being better.
-    """
-    own, any_type = [[claimed.dtype]], USUAL_DTYPES if stored_dtype(array) is None else ()
+
+def _guesses(array: Array, claimed: AnyLayout) -> Iterator[Sequence[AnyLayout]]:
+    """In groups, likeliest first. Old engines broke today's dtype rules, so such layouts are tried too."""
+    if isinstance(claimed, ImageLayout):
+        yield list(_other_images(claimed))
+    yield built_in_layouts(claimed.shape, [[claimed.dtype]])
+    yield built_in_layouts(claimed.shape, [[claimed.dtype]], strict=False)
+    if stored_dtype(array) is None:
+        yield built_in_layouts(claimed.shape, USUAL_DTYPES)
+
+
+def _best_layouts(
+    array: Array, claimed: AnyLayout, expected: Array, closeness: Closeness, most: int
+) -> tuple[int, list[AnyLayout]]:
+    """The fewest misses of any other layout, and those that have them. A later group wins only by being better."""
     data, tried, fewest = raw_bytes(array), {claimed}, most + 1
-    best: list[Layout] = []
-    for dtypes, strict in ((own, True), (own, False), (any_type, True)):
-        guesses = [guess for guess in built_in_layouts(claimed.shape, dtypes, strict=strict) if guess not in tried]
+    best: list[AnyLayout] = []
+    for group in _guesses(array, claimed):
+        guesses = [guess for guess in dict.fromkeys(group) if guess not in tried]
         tried.update(guesses)
         misses = {guess: _misses(data, guess, expected, closeness, fewest - 1) for guess in guesses}
         if (least := min(misses.values(), default=fewest)) < fewest:
@@ -56,10 +77,14 @@ def _best_layouts(
     return fewest, best
 
 
-def _contrast(matching: list[Layout], claimed: Layout | ImageLayout) -> str:
+def _contrast(matching: list[AnyLayout], claimed: AnyLayout) -> str:
     actual = matching[0]
     if actual.dtype != claimed.dtype:
         names = [f"{layout.dtype} {layout.format.name}" for layout in (actual, claimed)]
+    elif isinstance(actual, ImageLayout):
+        names = [actual.format.name, claimed.format.name]
+        if isinstance(claimed, ImageLayout) and actual.format == claimed.format:
+            names = [actual._standard, claimed._standard]
     elif actual.format.name == claimed.format.name:
         names = [repr(actual), repr(claimed)]
     else:
@@ -75,9 +100,7 @@ def _all_right_but(misses: int) -> str:
     return f"All values but {misses} are right" if misses else "Every value is right"
 
 
-def diagnose(
-    array: Array, claimed: Layout | ImageLayout, expected: Array, closeness: Closeness, wrong: int
-) -> Diagnosis | None:
+def diagnose(array: Array, claimed: AnyLayout, expected: Array, closeness: Closeness, wrong: int) -> Diagnosis | None:
     """`wrong` is the count of values to explain.
 
     A few may be wrong for other reasons, such as rounding. But in a sparse tensor, nearly all are right in any layout,

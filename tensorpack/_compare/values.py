@@ -33,7 +33,7 @@ class Comparison:
     first: Shape | None  # the logical index of the first one
     dirty_padding: int  # bytes, or half-bytes of a 4-bit type
     _text: str
-    _actual_layout: Layout | None = None
+    _actual_layout: Layout | ImageLayout | None = None
     max_error: float | None = None  # the greatest absolute one; None if the buffer has another size
 
     def __bool__(self) -> bool:

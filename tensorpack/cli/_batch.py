@@ -59,7 +59,7 @@ def _outputs(inputs: list[str], output: str, suffix: str) -> list[str]:
     if len(inputs) == 1 and not (os.path.isdir(output) or output.endswith(os.sep)):
         return [output]
     if is_a_file(output):
-        gather = phrase("", pack=f", or pass --batch {len(inputs)} to put them all into one")
+        gather = phrase("", pack=f", or pass --batch {len(inputs)} if they are items of shape (C, H, W)")
         raise LayoutError(
             f"Each input makes its own file, but the output {output} is no folder. Name a folder{gather}."
         )

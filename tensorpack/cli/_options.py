@@ -146,7 +146,7 @@ def _image_pitch(pitch: dict[str, int], format: ImageFormat) -> int | list[int]:
 
 def _image_layout(arguments: Namespace, format: ImageFormat, shape: Shape, dtype: DType | None) -> ImageLayout:
     channels = len(format._components)
-    if dtype is not None and dtype != "uint8":
+    if dtype is not None and dtype not in ("uint8", f"uint{8 * format._sample_bytes}"):
         raise LayoutError(f"{format.name} holds uint8, but the type is {dtype}. Pick uint8, or a tensor format.")
     if len(shape) not in (3, 4) or shape[-3] != channels:
         is_array = arguments.command == "pack" and arguments.shape is None and shape[-1:] == (channels,)

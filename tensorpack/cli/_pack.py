@@ -1,6 +1,7 @@
 """`tensorpack pack`."""
 
 import functools
+import math
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -69,7 +70,13 @@ def _pack(arguments: Namespace, run: Run, inputs: list[Input], layout: Layout | 
     options = run.options | _options.call_options(arguments)
     options["resize"] = run.resize if array.dtype == np.uint8 else None
     if len(inputs) > 1 or (arguments.batch and _count(inputs[0]) < layout.shape[0]):
-        pack([each.array.reshape(each.array.shape[-3:]) for each in inputs], layout, axes="CHW", out=out, **options)
+        pack(
+            [each.array.reshape((1, 1, 1, *each.array.shape)[-3:]) for each in inputs],
+            layout,
+            axes="CHW",
+            out=out,
+            **options,
+        )
         return
     if array.ndim == len(layout.shape) + 1 and len(array) == 1:
         array, letters = array[0], letters and letters[1:]
@@ -78,7 +85,7 @@ def _pack(arguments: Namespace, run: Run, inputs: list[Input], layout: Layout | 
 
 def _count(each: Input) -> int:
     """How many items of a batch it is."""
-    return len(each.array) if each.array.ndim > 3 else 1
+    return math.prod(each.array.shape[:-3])
 
 
 def _report(
@@ -123,6 +130,7 @@ def _pack_batch(arguments: Namespace, run: Run) -> int:
         first, layout = _start(arguments, run, sources[0], target)
     item = _layout(arguments, run, (1, *layout.shape[1:]), first)
     lie_apart = item_bytes(layout, (0,)) == item.nbytes == layout.nbytes / arguments.batch
+    lie_apart &= arguments.channel_axis not in (0, -4)  # values along the batch need all of it
     sizes, waiting = [], []
     with mapped(target, layout.nbytes) as out:  # it starts as zeros
         for number, source in enumerate(sources):

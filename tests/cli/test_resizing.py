@@ -129,3 +129,8 @@ def test_a_batch_needs_a_file():
     Path("packed").mkdir()
     followed("pack wide.png grey.png --batch 2 -f chw -o packed", r"-o \w+\.bin")
     assert Path("batch.bin").stat().st_size == 2 * WIDE.size
+
+
+def test_values_may_run_along_the_batch():
+    succeeds("pack small.png small.png --batch 2 -f fp32:hwc --mean 1,2 --channel-axis 0 -o y.bin")
+    assert_same(written(2, 8, 8, 3, dtype="f4"), np.stack([SMALL - np.float32(1), SMALL - np.float32(2)]))

@@ -161,6 +161,14 @@ def test_compare_takes_block_scales(slab, monkeypatch, rng):
     assert "is AWQ, not GPTQ" in str(tp.compare(packed, tp.Layout("gptq", (8, 32), "uint4"), weights, scale=blocks))
 
 
+def test_compare_names_the_image_format_or_standard_that_does_match(rng):
+    y, u, v = (rng.integers(40, 200, size, np.uint8) for size in (64, 16, 16))
+    rgb = tp.unpack(np.concatenate([y, u, v]), tp.ImageLayout("i420", 8, 8, standard="bt709"))
+    assert "is bt709, not bt601" in str(tp.compare(np.concatenate([y, u, v]), tp.ImageLayout("i420", 8, 8), rgb))
+    claimed = tp.ImageLayout("nv21", 8, 8, standard="bt709")
+    assert "is YV12, not NV21" in str(tp.compare(np.concatenate([y, v, u]), claimed, rgb))
+
+
 def test_zeros_are_no_evidence_of_a_layout():
     x = np.zeros((1, 8, 30, 30), "int8")
     x[0, :, 3, 3] = 1
