@@ -4,7 +4,7 @@
 # A component is a view of one channel. Where two pixels share a sample, its axis has a last digit of stride 0.
 from libc.string cimport memcmp
 
-from tensorpack._native.kernels.kernel cimport tp_box, tp_kernel_id, tp_loop, tp_mix
+from tensorpack._native.kernels.kernel cimport TP_DECODE, tp_box, tp_kernel_id, tp_loop, tp_mix
 from tensorpack._native.plan.arena cimport Index, List
 from tensorpack._native.plan.arithmetic cimport magnitude
 from tensorpack._native.plan.boxes cimport Box, Boxes, cut_axes, joined
@@ -15,7 +15,7 @@ from tensorpack._native.plan.scratch cimport dense_scratch
 from tensorpack._native.plan.simplify cimport simplify
 from tensorpack._native.plan.views cimport (
     Axes, Axis, Digit, Space, View, Views, is_plain, offset_of, operand_at, plain_axis, sliced, space_of, stride_of,
-    with_axis
+    stride_over, with_axis
 )
 
 
@@ -137,23 +137,35 @@ cdef inline tp_box row_box(Index pixels, Views operands, Mixes mixes) noexcept n
     return box
 
 
-cdef inline void add_rows(
-    Tile* tile, tp_kernel_id kernel, tp_box box, Shape shape, Views operands, bint has_middle
-) noexcept nogil:
-    """Runs a box on every row. Unless it `has_middle` of its own, that loop takes rows too."""
+cdef inline tp_loop to_later_row(Views operands, Index rows) noexcept nogil:
+    """A loop of one turn, whose strides tell a kernel what to fetch in advance."""
+    cdef Index[4] strides
+    if not operands[1].tile_strides.count:  # a lone tile, such as a row that is sampled for resizing
+        return once()
+    for place in range(4):
+        strides[place] = stride_over(operands[place].axes[H], rows)
+    return tp_loop(1, strides[0], strides[1], strides[2], strides[3])
+
+
+cdef inline void add_rows(Tile* tile, tp_kernel_id kernel, tp_box box, Shape shape, Views operands) noexcept nogil:
+    """Runs a box on every row. Two that have the same chroma become its middle loop."""
     cdef Box rows, of_fourth
+    cdef tp_box each
+    cdef Index taken  # rows in each turn of the outer loop
     shape = shape.replaced(C, 1).replaced(W, 1)
     # A box has three views. The last two operands have the same blocks, and so are cut alike.
     cdef Boxes boxes = joined(cut_axes(Space(shape, operands.first(3))))
     cdef Boxes others = joined(cut_axes(Space(shape, operands.without(2))))
     for index in range(boxes.count):
-        rows, of_fourth = boxes[index], others[index]
+        rows, of_fourth, each, taken = boxes[index], others[index], box, 1
         rows.loops = rows.loops.copy()
         for position in range(rows.loops.count):
             rows.loops[position].third = of_fourth.loops[position].second
-        if not has_middle:
-            box.middle = pop(&rows.loops)
-        step = step_of(kernel, box, rows.loops, operand_at(operands[0], rows.offsets[0]))
+        if kernel == TP_DECODE and rows.loops.count and rows.loops.last().times == 2 and not rows.loops.last().second:
+            each.middle, taken = pop(&rows.loops), 2
+        if not rows.loops.count:
+            rows.loops.add(to_later_row(operands, taken))
+        step = step_of(kernel, each, rows.loops, operand_at(operands[0], rows.offsets[0]))
         for place in range(1, 3):
             step.operands[place] = operand_at(operands[place], rows.offsets[place])
         step.operands[3] = operand_at(operands[3], of_fourth.offsets[2])

@@ -60,7 +60,7 @@ cdef inline void add_decoding(Tile* tile, Shape shape, View target, Views compon
     box = row_box(shape[W], operands, mixes)
     box.colour.low_bit, box.colour.filler = decoding.low_bit, decoding.filler
     box.colour.channel_step = stride_of(target.axes[C])
-    add_rows(tile, TP_DECODE, box, shape, operands, False)
+    add_rows(tile, TP_DECODE, box, shape, operands)
 
 
 cdef inline bint can_decode_into(View target, Mixes mixes) noexcept nogil:

@@ -82,10 +82,10 @@ cdef inline void add_encoding(Tile* tile, Shape shape, Views stored, View colour
     box.colour.channel_step = stride_of(colours.axes[C])
     if whole:
         box.middle = tp_loop(rows, stride_of(stored[0].axes[H]), stride_of(colours.axes[H]), 0, 0)
-        add_rows(tile, TP_ENCODE, box, shape.replaced(H, whole), from_row(operands, 0, rows), True)
+        add_rows(tile, TP_ENCODE, box, shape.replaced(H, whole), from_row(operands, 0, rows))
     if shape[H] % rows:
         box.middle = once()
-        add_rows(tile, TP_ENCODE, box, shape.replaced(H, 1), from_row(operands, shape[H] - 1, 1), True)
+        add_rows(tile, TP_ENCODE, box, shape.replaced(H, 1), from_row(operands, shape[H] - 1, 1))
 
 
 cdef inline View in_whole_cells(Tile* tile, Shape shape, Views components, Cell cell) noexcept nogil:
@@ -122,7 +122,7 @@ cdef inline Views subsampled(Tile* tile, Shape shape, Views components, Cell cel
     for index in range(components.count):
         upper = sliced(channel(planes, index), H, 0, cell.rows)
         lower = sliced(channel(planes, index), H, cell.rows - 1, cell.rows)
-        add_rows(tile, TP_AVERAGE, box, cells, four(samples[index], upper, lower, lower), True)
+        add_rows(tile, TP_AVERAGE, box, cells, four(samples[index], upper, lower, lower))
     return samples
 
 

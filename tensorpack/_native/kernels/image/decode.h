@@ -1,7 +1,13 @@
 // Three components to up to three channels, in one step. See tp_colour.
 #pragma once
 
-#include "image/sums.h"
+#include "image/rows.h"
+
+#ifdef TP_TIER_NEON
+#include "image/decode_neon.h"
+#else
+#include "image/decode_x86.h"
+#endif
 
 namespace {
 
@@ -17,6 +23,12 @@ struct Components {
     return {luma + turns * loop.source, second + turns * loop.second, third + turns * loop.third};
   }
   TP_INLINE const Byte* chroma() const { return lesser(second, third); }
+  // So many bytes of each of the two.
+  template <bool kPaired>
+  TP_INLINE void fetch_chroma(Index at, Index bytes) const {
+    if constexpr (kPaired) prefetch(chroma() + 2 * at, 2 * bytes);
+    else prefetch(second + at, bytes), prefetch(third + at, bytes);
+  }
 };
 
 // Each reader gives the luma and the chroma from a row's pixel `at` on. One that `kKeepsOrder` has the chroma in the
@@ -25,7 +37,7 @@ struct Components {
 // A plane of luma, and of chroma one if `kPaired`, or else two. Two neighbours share their chroma.
 template <int Bits, bool kPaired>
 struct HalfChroma {
-  static constexpr int kBits = Bits;
+  static constexpr int kBits = Bits, kLumaStep = Bits == 8 ? 1 : 2;
   static constexpr bool kKeepsOrder = kPaired, kSharesRows = true;
   int low_bit;
 
@@ -39,11 +51,14 @@ struct HalfChroma {
                                      : Pairs::load_words(row.second + at, row.third + at).ten_bits_from(low_bit);
     return {shared, shared};
   }
+  TP_INLINE void fetch_chroma(Components row, Index at) const {
+    row.fetch_chroma<kPaired>(at * kLumaStep >> 1, Bytes::kSize * kLumaStep / 2);
+  }
 };
 
 // Luma and chroma take turns.
 struct PackedPairs {
-  static constexpr int kBits = 8;
+  static constexpr int kBits = 8, kLumaStep = 2;
   static constexpr bool kKeepsOrder = true, kSharesRows = false;
   int luma_place;
 
@@ -54,12 +69,13 @@ struct PackedPairs {
     const Pairs shared = words(row.luma, at).byte(1 - luma_place);
     return {shared, shared};
   }
+  TP_INLINE void fetch_chroma(Components, Index) const {}
 };
 
 // Each pixel has its own chroma.
 template <bool kPaired>
 struct FullChroma {
-  static constexpr int kBits = 8;
+  static constexpr int kBits = 8, kLumaStep = 1;
   static constexpr bool kKeepsOrder = kPaired, kSharesRows = false;
 
   TP_INLINE FullChroma(const tp_box&, Components) {}
@@ -72,6 +88,7 @@ struct FullChroma {
     const Bytes a = Bytes::load(row.second + at), b = Bytes::load(row.third + at);
     return {Pairs::of(even_bytes(a, b)), Pairs::of(odd_bytes(a, b))};
   }
+  TP_INLINE void fetch_chroma(Components row, Index at) const { row.fetch_chroma<kPaired>(at, Bytes::kSize); }
 };
 
 // The pixels at the ends of rows whose partners lie outside the box.
@@ -99,6 +116,7 @@ TP_NOINLINE void decode_ends(const tp_box& box, const tp_mix* mixes, int channel
 
 // K channels at once, as planes or as pixels of `Step` bytes. They have one weight for luma, whose products they
 // share, as `Rows` turns of the middle loop share those of chroma.
+// The hardware loses track of so many short streams, so the outer loop's next turn is fetched meanwhile.
 template <class Reader, int K, int Step, int Rows>
 TP_INLINE void decode_rows(const tp_box& box, const tp_mix* given, Byte* target, Components source) {
   const tp_loop outer = box.outer, middle = box.middle, inner = box.inner;
@@ -114,12 +132,17 @@ TP_INLINE void decode_rows(const tp_box& box, const tp_mix* given, Byte* target,
     for (Index m = 0; m < middle.times; m += Rows) {
       const Components row = source.after(o, outer).after(m, middle).after(lead, inner);
       Byte* const to = target + o * outer.target + m * middle.target + lead * Step;
+      const Components next = row.after(1, outer);
       along_pixels(count, [&](Index at) TP_INLINE_LAMBDA {
+        reader.fetch_chroma(next, at);
         const Chroma chroma = reader.chroma(row, at);
         Sums even[K], odd[K];
         TP_UNROLL for (int k = 0; k < K; ++k)
           even[k] = mixes[k].chroma(chroma.even), odd[k] = mixes[k].chroma(chroma.odd);
         TP_UNROLL for (int r = 0; r < Rows; ++r) {
+          prefetch(next.luma + r * middle.source + at * Reader::kLumaStep, Bytes::kSize * Reader::kLumaStep);
+          TP_UNROLL for (int k = 0; k < (Step == 1 ? K : 1); ++k)
+            prefetch(to + outer.target + r * middle.target + k * plane_step + Step * at, Step * Bytes::kSize);
           const Pairs luma = reader.luma(row.luma + r * middle.source, at);
           Channel channels[K];
           TP_UNROLL for (int k = 0; k < K; ++k) {

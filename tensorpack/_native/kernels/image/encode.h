@@ -1,7 +1,13 @@
 // R, G and B to Y, U and V, with chroma averaged, in one step; and that averaging alone. See tp_colour.
 #pragma once
 
-#include "image/sums.h"
+#include "image/rows.h"
+
+#ifdef TP_TIER_NEON
+#include "image/encode_neon.h"
+#else
+#include "image/encode_x86.h"
+#endif
 
 namespace {
 
@@ -14,6 +20,9 @@ struct FromPlanes {
   TP_INLINE auto operator()(const Byte* row, Index at) const {
     return colours_of(Bytes::load(row + at), Bytes::load(row + step + at), Bytes::load(row + 2 * step + at));
   }
+  TP_INLINE void fetch(const Byte* row, Index at) const {
+    TP_UNROLL for (int channel = 0; channel < 3; ++channel) prefetch(row + channel * step + at, Bytes::kSize);
+  }
 };
 
 template <int Size>
@@ -23,6 +32,7 @@ struct FromPixels {
 
   explicit TP_INLINE FromPixels(const tp_box& box) : red(1 - box.colour.channel_step), picker(red) {}
   TP_INLINE auto operator()(const Byte* row, Index at) const { return colours_of(picker, row - red + at * Size); }
+  TP_INLINE void fetch(const Byte* row, Index at) const { prefetch(row + at * Size, Bytes::kSize * Size); }
 };
 
 // How the target holds the components.
@@ -57,6 +67,10 @@ void encode(const tp_box* box, Byte* luma, const Byte* source, const Byte* secon
 
   for (Index o = 0; o < outer.times; ++o) {
     along_pixels(count, [&](Index at) TP_INLINE_LAMBDA {
+      TP_UNROLL for (int r = 0; r < Rows; ++r) {  // the hardware loses track of so many short streams
+        reader.fetch(source + outer.source + r * middle.source, at);
+        if (kStorage != kPackedPairs) prefetch(to.luma + outer.target + r * middle.target + at, Bytes::kSize);
+      }
       const auto upper = reader(source, at);
       const Bytes y = to_y(upper);
       if constexpr (kStorage != kPackedPairs) y.store(to.luma + at);

@@ -1,11 +1,5 @@
-// The vector arithmetic of colour, for the tier being compiled. sums_x86.h documents the names.
+// How the colour kernels cover a row of pixels.
 #pragma once
-
-#ifdef TP_TIER_NEON
-#include "image/sums_neon.h"
-#else
-#include "image/sums_x86.h"
-#endif
 
 namespace {
 
