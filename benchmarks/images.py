@@ -1,10 +1,13 @@
-"""A 1080p NV12 frame to RGB and to normalised tensors, against OpenCV's cvtColor and its routes onward.
+"""YUV frames to RGB and back, and 1080p NV12 to normalised tensors, against OpenCV's cvtColor and its routes onward.
 
 One thread. Every contender writes into buffers made beforehand, and the peers need not zero the padding.
+TENSORPACK_ISA=avx2 does not hold OpenCV back: for a CPU without AVX-512, also set OPENCV_CPU_DISABLE=AVX512-SKX.
 """
 
 import argparse
 import importlib.util
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -17,6 +20,9 @@ HEIGHT, WIDTH = 1080, 1920
 MEAN, STD = np.float32([123.675, 116.28, 103.53]), np.float32([58.395, 57.12, 57.375])
 FRAME = tp.ImageLayout("nv12", HEIGHT, WIDTH)
 LANES = {"LINEAR": None, "HWC8": 8, "DLA_HWC4": 4}
+TEN_BIT = ("p010", "i010")
+FORMATS = ("nv12", "i420", "yuyv", "uyvy", "nv16", "i422", "nv24", "i444", *TEN_BIT)
+RANDOM = np.random.default_rng(0)
 Calls = dict[str, timing.Call]
 
 
@@ -78,12 +84,30 @@ def normalising(frame: np.ndarray, format: str) -> tuple[np.ndarray, Calls]:
     return out, calls | (by_torch(frame, out, lanes) if importlib.util.find_spec("torch") else {})
 
 
-def decoding(frame: np.ndarray) -> tuple[np.ndarray, Calls]:
-    out = blank(HEIGHT, WIDTH, 3)
-    return out, {
-        timing.OURS: lambda: tp.unpack(frame, FRAME, axes="HWC", out=out, threads=1),
-        "cvtColor": lambda: cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12, out),
-    }
+def conversions(name: str, height: int, width: int) -> Iterator[tuple[str, int, np.ndarray, Calls]]:
+    """To RGB and back: a label, the bytes read, the result and the calls. OpenCV lacks some formats."""
+    layout, rgb = tp.ImageLayout(name, height, width), blank(height, width, 3)
+    # Flat squares, since OpenCV takes each cell's chroma from its first pixel.
+    picture = RANDOM.integers(0, 256, (height // 2, width // 2, 3), np.uint8).repeat(2, 0).repeat(2, 1)
+    picture = timing.placed(picture)
+    frame, encoded = blank(*layout.storage_shape[1:]), blank(*layout.storage_shape[1:])
+    frame[...] = RANDOM.integers(16, 236, frame.shape, np.uint8)
+
+    def peer(code: str, source: np.ndarray, out: np.ndarray) -> Calls:
+        number = getattr(cv2, f"COLOR_{code}_{name.upper()}", None)
+        return {} if number is None else {"cvtColor": lambda: cv2.cvtColor(source, number, out)}
+
+    decoding = {timing.OURS: lambda: tp.unpack(frame, layout, axes="HWC", out=rgb, threads=1)}
+    yield f"{name} to RGB", frame.nbytes, rgb, decoding | peer("YUV2RGB", frame, rgb)
+    if name not in TEN_BIT:
+        encoding = {timing.OURS: lambda: tp.pack(picture, layout, axes="HWC", out=encoded, threads=1)}
+        yield f"RGB to {name}", picture.nbytes, encoded, encoding | peer("RGB2YUV", picture, encoded)
+
+
+def normalisations() -> Iterator[tuple[str, int, np.ndarray, Calls]]:
+    frame = timing.placed(RANDOM.integers(16, 236, (HEIGHT * 3 // 2, WIDTH), np.uint8))
+    for name in LANES:
+        yield f"nv12 to {name} float16", frame.nbytes, *normalising(frame, name)
 
 
 def check_agreement(out: np.ndarray, calls: Calls) -> None:
@@ -100,19 +124,19 @@ def check_agreement(out: np.ndarray, calls: Calls) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", type=Path, help="also save the figures here")
+    parser.add_argument("--size", default=f"{WIDTH}x{HEIGHT}", metavar="WxH", help="of the conversions; both even")
     arguments = parser.parse_args()
+    width, height = map(int, arguments.size.split("x"))
     cv2.setNumThreads(1)
-    frame = timing.placed(np.random.default_rng(0).integers(16, 236, (HEIGHT * 3 // 2, WIDTH), np.uint8))
-    cases = {"RGB uint8": (1, decoding(frame))} | {f"{name} float16": (4, normalising(frame, name)) for name in LANES}
 
     print(f"{timing.machine()}; OpenCV {cv2.__version__}; time as a multiple of memcpy")
     results = {}
-    for case, (goal, (out, calls)) in cases.items():
+    colour = (conversions(name, height, width) for name in FORMATS)
+    for case, read, out, calls in itertools.chain(*colour, normalisations()):
         check_agreement(out, calls)
-        ratios = results[case] = timing.times_memcpy(calls, frame.nbytes + out.nbytes)
-        lead = timing.best_peer(ratios) / ratios[timing.OURS]
-        figures = ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios.items())
-        print(f"{case:17} {lead:5.2f} times as fast (goal {goal}: {'met' if lead >= goal else 'MISSED'})  {figures}")
+        ratios = results[case] = timing.times_memcpy(calls, read + out.nbytes)
+        lead = f"{timing.best_peer(ratios) / ratios[timing.OURS]:5.2f} times as fast" if len(ratios) > 1 else ""
+        print(f"{case:25} {lead:19}  {', '.join(f'{name} {ratio:.2f}' for name, ratio in ratios.items())}")
     timing.write_json(arguments.json, results)
 
 

@@ -11,6 +11,7 @@ import pytest
 
 import tensorpack as tp
 from support.checks import assert_same, refused
+from support.resizing import batch_of
 
 av = pytest.importorskip("av")
 
@@ -41,6 +42,15 @@ def components(frame, name):
     y, u, v = (np.frombuffer(plane, dtype).reshape(plane.height, -1) for plane in frame.planes)
     planes = y, *(chroma.repeat(down, 0).repeat(across, 1) for chroma in (u, v))
     return np.stack([plane[: frame.height, : frame.width] for plane in planes])[None]
+
+
+def assert_resizes(frame, rgb):
+    layout, target = tp.ImageLayout.of(frame), tp.Layout("linear", (2, 3, 24, 40), "uint8")
+    how = {"filter": "opencv-linear", "fit": "letterbox", "fill": 114}
+    resized = tp.repack(frame, layout, target, resize=tp.Resize(**how))
+    assert_same(resized, batch_of([rgb], target.shape, how))
+    cropped = tp.plan(layout, target, resize=tp.Resize(**how))(frame, crops=[(3, 5, 80, 31), (61, 1, 999, 999)])
+    assert_same(cropped, batch_of([rgb[5:31, 3:80], rgb[1:, 61:]], target.shape, how))
 
 
 def clip(codec, pixel_format, rgb, standard):
@@ -87,6 +97,7 @@ def test_real_clips(codec, pixel_format, name, size, standard, tier):
         assert_same(to_model(frame), oracle.to_rgb(x, name, standard)[..., 1:, 3:])
         assert_same(tp.repack(frame, layout, tp.ImageLayout("gray", *size))[..., 0], oracle.eight_bits(x)[:, 0])
         assert distance(tp.unpack(frame, layout, axes="HWC"), rgb) <= 8  # another matrix or range is off by more
+    assert_resizes(frames[0], oracle.to_rgb(components(frames[0], name), name, standard)[0].transpose(1, 2, 0))
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -113,6 +124,7 @@ def test_rows_that_run_backwards(name, tier):
     flipped, layout = graph.pull(), tp.ImageLayout.of(frame)
     assert all(plane.line_size < 0 for plane in flipped.planes)
     assert_same(tp.unpack(flipped, layout), tp.unpack(frame, layout)[:, :, ::-1])
+    assert_resizes(flipped, tp.unpack(frame, layout, axes="HWC")[::-1])
 
 
 def test_a_frame_is_neither_copied_nor_kept():
