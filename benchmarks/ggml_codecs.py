@@ -2,6 +2,7 @@
 
     python benchmarks/ggml_codecs.py [encode] [decode] [interleave] [error] [--types q4_K ...] [--rows N]
 
+ggml_importance.py does the same with an importance matrix.
 Every contender allocates its result. A peer that is absent, or lacks a type, gets a dash. ggml_peers.py says where
 libggml and the model come from. The exit status is 1 if a target was measured and missed.
 """
@@ -50,7 +51,7 @@ def contenders(verb: str, source: np.ndarray, name: str) -> dict[str, timing.Cal
     kind = ggml.traits(name)
     calls = {"tensorpack": partial(getattr(ggml, verb), source, name)}
     calls["gguf"] = lambda: getattr(gguf, verb)(source, gguf.GGMLQuantizationType(kind.id))
-    if (library := ggml_peers.libggml()) and kind.id < library.TYPE_COUNT:
+    if (library := ggml_peers.libggml()) and kind.id < library.TYPE_COUNT and (name, verb) != ("iq1_m", "quantize"):
         calls["libggml"] = partial(getattr(library, verb), source, name)
     if importlib.util.find_spec("libgguf"):
         calls["libgguf"] = partial(getattr(importlib.import_module("libgguf"), f"{verb}_rows"), source, kind.id)
@@ -80,14 +81,8 @@ def encode(x: np.ndarray, names: list[str]) -> Iterator[Row]:
 def decode(x: np.ndarray, names: list[str]) -> Iterator[Row]:
     yield ["Decode", "Gelem/s", *(f"x {peer}" for peer in PEERS)], False
     for name in names:
-        kind = ggml.traits(name)
-        if kind.from_float_ref:
-            data = ggml.quantize(x, name)
-        else:
-            shape = (len(x), ROW_LENGTH // kind.blck_size * kind.type_size)
-            data = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
-        with np.errstate(all="ignore"):
-            yield speed_row("decode", name, x.size, contenders("dequantize", data, name))
+        data = ggml.quantize(x, name, importance=np.ones(ROW_LENGTH))
+        yield speed_row("decode", name, x.size, contenders("dequantize", data, name))
 
 
 def interleave(x: np.ndarray, names: list[str]) -> Iterator[Row]:

@@ -67,15 +67,15 @@ class Libggml:
     def traits(self, type_id: int) -> TypeTraits:
         return TypeTraits.from_address(self.call("ggml_get_type_traits", c_void_p, type_id))
 
-    def quantize(self, x: np.ndarray, name: str) -> np.ndarray:
-        """From a float32 matrix, as llama-quantize does without an importance matrix."""
+    def quantize(self, x: np.ndarray, name: str, importance: np.ndarray | None = None) -> np.ndarray:
+        """From a float32 matrix, and float32 importance, as llama-quantize does."""
         traits, (rows, length) = self.traits(self._ids[name]), x.shape
         # q8_K's encoder leaves the sums of a block of zeros unwritten.
         data = np.zeros((rows, length // traits.blck_size * traits.type_size), np.uint8)
         if name in ("q8_1", "q8_K"):
             self.call(f"quantize_row_{name}_ref", None, x, data, x.size)
         else:
-            self.call("ggml_quantize_chunk", c_size_t, self._ids[name], x, data, 0, rows, length, None)
+            self.call("ggml_quantize_chunk", c_size_t, self._ids[name], x, data, 0, rows, length, importance)
         return data
 
     def dequantize(self, data: np.ndarray, name: str) -> np.ndarray:
@@ -106,6 +106,12 @@ def libggml() -> Libggml | None:
     return Libggml(Path(folder)) if folder else None
 
 
+def llama_program(name: str) -> Path | None:
+    """llama-quantize, say, from the same environment as the library."""
+    folder = os.environ.get("GGML_LIB_DIR")
+    return Path(folder).parent / "bin" / name if folder else None
+
+
 def model_folder() -> Path | None:
     """Where the model is, if it has been downloaded."""
     try:
@@ -130,3 +136,8 @@ def real_weights(layer: int) -> np.ndarray | None:
 
 def rms_error(decoded: np.ndarray, original: np.ndarray) -> float:
     return float(np.sqrt(np.mean(np.square(decoded.astype(np.float64) - original.astype(np.float64)))))
+
+
+def weighted_error(decoded: np.ndarray, original: np.ndarray, importance: np.ndarray) -> float:
+    """The mean squared error, with each column weighted by its importance."""
+    return float(np.mean(np.square(decoded.astype(np.float64) - original.astype(np.float64)) * importance))

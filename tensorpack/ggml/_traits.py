@@ -6,7 +6,7 @@ from typing import Any
 
 from .._interop.arrays import Array
 from ._codecs import dequantize, quantize
-from ._types import TYPES, BlockType, find_type, has_encoder
+from ._types import TYPES, BlockType, find_type, needs_importance
 
 
 class TypeTraits(BlockType):
@@ -19,8 +19,9 @@ class TypeTraits(BlockType):
 
     @property
     def from_float_ref(self) -> Callable[..., Array] | None:
-        """`quantize` for this type, where there is an encoder."""
-        return functools.partial(quantize, type=self) if has_encoder(self) else None
+        """`quantize` for this type, where that needs no importance."""
+        can_encode = self.blck_size and not needs_importance(find_type(self))
+        return functools.partial(quantize, type=self) if can_encode else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return traits, (self.id,)

@@ -1,5 +1,6 @@
 """The table of ggml's types, and how callers name them."""
 
+import enum
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +35,16 @@ def _signed(bits: int) -> Limits:
     return Limits(-float(end), greatest, greatest)
 
 
+class Method(enum.Enum):
+    """How a type's codes are chosen."""
+
+    RULE = enum.auto()  # ggml's reference rule, whatever the importance
+    RULE_OR_SEARCH = enum.auto()  # a search if there is importance
+    SEARCH = enum.auto()
+    GRID = enum.auto()  # a search of a lookup grid
+    GRID_WITH_IMPORTANCE = enum.auto()  # ggml has no encoder that does without
+
+
 @dataclass(frozen=True)
 class BlockType:
     """One row of the table. Both sizes are 0 for a type that ggml has removed."""
@@ -42,9 +53,9 @@ class BlockType:
     type_name: str
     blck_size: int
     type_size: int
-    _limits: Limits | None = field(default=None, repr=False)  # None takes everything, NaN too
+    _limits: Limits | None = field(default=None, repr=False, compare=False)  # None takes everything, NaN too
     _dtype: str | None = field(default=None, repr=False)  # of a type that is not quantized
-    _searched: bool = field(default=False, repr=False)
+    _method: Method = field(default=Method.RULE, repr=False, compare=False)
     blck_size_interleave: int = field(default=0, repr=False)
 
     @property
@@ -53,37 +64,38 @@ class BlockType:
 
 
 _FINITE = _up_to(float(np.finfo(np.float32).max))
+_GRID_LIMITS = _up_to(65504 * 15)  # the greatest half times the least range of multiples
 TYPES = (
     BlockType(0, "f32", 1, 4, _dtype="float32"),
     BlockType(1, "f16", 1, 2, _dtype="float16"),
-    BlockType(2, "q4_0", 32, 18, _halves_at(0)),
-    BlockType(3, "q4_1", 32, 20, _halves_at(0, 2)),
+    BlockType(2, "q4_0", 32, 18, _halves_at(0), _method=Method.RULE_OR_SEARCH),
+    BlockType(3, "q4_1", 32, 20, _halves_at(0, 2), _method=Method.RULE_OR_SEARCH),
     BlockType(4, "DEPRECATED", 0, 0),
     BlockType(5, "DEPRECATED", 0, 0),
-    BlockType(6, "q5_0", 32, 22, _halves_at(0)),
-    BlockType(7, "q5_1", 32, 24, _halves_at(0, 2)),
+    BlockType(6, "q5_0", 32, 22, _halves_at(0), _method=Method.RULE_OR_SEARCH),
+    BlockType(7, "q5_1", 32, 24, _halves_at(0, 2), _method=Method.RULE_OR_SEARCH),
     BlockType(8, "q8_0", 32, 34, _halves_at(0)),
     BlockType(9, "q8_1", 32, 36, _halves_at(0, 2)),
-    BlockType(10, "q2_K", 256, 84, _halves_at(80, 82), _searched=True),
-    BlockType(11, "q3_K", 256, 110, _halves_at(108), _searched=True),
-    BlockType(12, "q4_K", 256, 144, _halves_at(0, 2), _searched=True),
-    BlockType(13, "q5_K", 256, 176, _halves_at(0, 2), _searched=True),
-    BlockType(14, "q6_K", 256, 210, _halves_at(208), _searched=True),
+    BlockType(10, "q2_K", 256, 84, _halves_at(80, 82), _method=Method.SEARCH),
+    BlockType(11, "q3_K", 256, 110, _halves_at(108), _method=Method.SEARCH),
+    BlockType(12, "q4_K", 256, 144, _halves_at(0, 2), _method=Method.SEARCH),
+    BlockType(13, "q5_K", 256, 176, _halves_at(0, 2), _method=Method.SEARCH),
+    BlockType(14, "q6_K", 256, 210, _halves_at(208), _method=Method.SEARCH),
     BlockType(15, "q8_K", 256, 292, _FINITE),
-    BlockType(16, "iq2_xxs", 256, 66),
-    BlockType(17, "iq2_xs", 256, 74),
-    BlockType(18, "iq3_xxs", 256, 98),
-    BlockType(19, "iq1_s", 256, 50),
-    BlockType(20, "iq4_nl", 32, 18, _halves_at(0), _searched=True),
-    BlockType(21, "iq3_s", 256, 110),
-    BlockType(22, "iq2_s", 256, 82),
-    BlockType(23, "iq4_xs", 256, 136, _halves_at(0), _searched=True),
+    BlockType(16, "iq2_xxs", 256, 66, _GRID_LIMITS, _method=Method.GRID_WITH_IMPORTANCE),
+    BlockType(17, "iq2_xs", 256, 74, _GRID_LIMITS, _method=Method.GRID_WITH_IMPORTANCE),
+    BlockType(18, "iq3_xxs", 256, 98, _GRID_LIMITS, _method=Method.GRID),
+    BlockType(19, "iq1_s", 256, 50, _GRID_LIMITS, _method=Method.GRID_WITH_IMPORTANCE),
+    BlockType(20, "iq4_nl", 32, 18, _halves_at(0), _method=Method.SEARCH),
+    BlockType(21, "iq3_s", 256, 110, _GRID_LIMITS, _method=Method.GRID),
+    BlockType(22, "iq2_s", 256, 82, _GRID_LIMITS, _method=Method.GRID),
+    BlockType(23, "iq4_xs", 256, 136, _halves_at(0), _method=Method.SEARCH),
     BlockType(24, "i8", 1, 1, _signed(8), "int8"),
     BlockType(25, "i16", 1, 2, _signed(16), "int16"),
     BlockType(26, "i32", 1, 4, _signed(32), "int32"),
     BlockType(27, "i64", 1, 8, _signed(64), "int64"),
     BlockType(28, "f64", 1, 8, _dtype="float64"),
-    BlockType(29, "iq1_m", 256, 56),
+    BlockType(29, "iq1_m", 256, 56, _GRID_LIMITS, _method=Method.GRID),
     BlockType(30, "bf16", 1, 2, _dtype="bfloat16"),
     BlockType(31, "TYPE_Q4_0_4_4 REMOVED, use Q4_0 with runtime repacking", 0, 0),
     BlockType(32, "TYPE_Q4_0_4_8 REMOVED, use Q4_0 with runtime repacking", 0, 0),
@@ -148,15 +160,15 @@ def current_type(type: Any) -> BlockType:
     return kind
 
 
-def has_encoder(kind: BlockType) -> bool:
-    return kind._limits is not None or kind._dtype is not None
+def needs_importance(kind: BlockType) -> bool:
+    return kind._method is Method.GRID_WITH_IMPORTANCE
 
 
 def row_bytes(kind: BlockType, length: int) -> int:
     """The size of a row of `length` values."""
     if length % kind.blck_size:
         fitting = [other for other in TYPES if other.is_quantized and length % other.blck_size == 0]
-        names = [other.type_name for other in fitting if has_encoder(other)] or ["f32", "f16", "bf16"]
+        names = [other.type_name for other in fitting] or ["f32", "f16", "bf16"]
         raise LayoutError(
             f"A row of {length} values is not a whole number of {kind.type_name} blocks, whose block size is "
             f"{kind.blck_size}. Pad the row, or use a type that fits: {', '.join(names)}."

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._advice import option, phrase
 from .._errors import LayoutError
 from .._interop.arrays import Array
 from ._native.codecs import convert
@@ -71,9 +72,12 @@ def check_underflow(values: Array, kind: BlockType) -> None:
         firsts = range(0, values.size, _PIECE_VALUES)
         trial = _try_scaling(lambda: (values.flat[at : at + _PIECE_VALUES].astype(np.float64) for at in firsts), kind)
     if trial and trial.is_worse(times=2):
+        scaling = phrase(
+            f"Divide by a tensor-wide scale, as in x.astype(float) / 2**{trial.exponent}, and multiply by it after "
+            "dequantizing; or keep this tensor as f32 or bf16. "
+        )
         raise LayoutError(
             f"The values are too small for {kind.type_name}: its blocks' scales underflow, so the error would be "
-            f"{trial.error:.1%} in place of {trial.scaled_error:.1%}. Divide by a tensor-wide scale, as in "
-            f"x.astype(float) / 2**{trial.exponent}, and multiply by it after dequantizing; or keep this tensor as "
-            "f32 or bf16. Pass strict=False to accept the loss."
+            f"{trial.error:.1%} in place of {trial.scaled_error:.1%}. {scaling}"
+            f"Pass {option(strict=False)} to accept the loss."
         )

@@ -263,14 +263,16 @@ def dequantizing(rng):
 
 def quantizing(rng):
     """A search has no oracle, so it must give what the portable tier gives for a dense array."""
-    name = choose(rng, ggml_cases.SIMPLE + ggml_cases.SEARCHED)
+    name = choose(rng, ggml_cases.QUANTIZED)
     rows, blocks = random_rows(rng, name)
     x = rng.standard_normal((rows, blocks * ggml.traits(name).blck_size)) * 10 ** rng.uniform(-3, 2)
     x = x.astype(choose(rng, ("f4", "f4", "f2", "f8", BF16)))
     x[x == 0] = 0  # gguf and ggml disagree on -0
     with planning_for("portable", registry.tuning(), {}):
         floats, options = x.astype(np.float32), {"strict": False}  # the smallest values underflow some types' scales
-        is_searched = name in ggml_cases.SEARCHED
+        if name in ggml_cases.NEED_IMPORTANCE or (name in ggml_cases.USE_IMPORTANCE and rng.random() < 0.5):
+            options["importance"] = rng.lognormal(0, 3, x.shape[-1])
+        is_searched = name not in ggml_cases.SIMPLE or "importance" in options
         expected = ggml.quantize(floats, name, **options) if is_searched else ggml_cases.expected_bytes(floats, name)
         return Call(ggml.quantize, odd_plain_array(rng, x), (name,), expected, options)
 

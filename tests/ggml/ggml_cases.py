@@ -9,6 +9,8 @@ from tensorpack import ggml
 SIMPLE = ["q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "q8_1", "q8_K", "tq1_0", "tq2_0", "mxfp4", "nvfp4", "q1_0", "q2_0"]
 SEARCHED = ["q2_K", "q3_K", "q4_K", "q5_K", "q6_K", "iq4_nl", "iq4_xs"]
 GRIDS = ["iq1_s", "iq1_m", "iq2_xxs", "iq2_xs", "iq2_s", "iq3_xxs", "iq3_s"]
+NEED_IMPORTANCE = ["iq1_s", "iq2_xxs", "iq2_xs"]
+USE_IMPORTANCE = ["q4_0", "q4_1", "q5_0", "q5_1", *SEARCHED, *GRIDS]
 QUANTIZED = SIMPLE + SEARCHED + GRIDS
 INTERLEAVINGS = [
     *(("q4_0", *shape) for shape in ((4, 4), (4, 8), (8, 8))),

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from ggml_cases import GRIDS, SEARCHED, SIMPLE, expected_bytes, expected_values, gaussian
+from ggml_cases import NEED_IMPORTANCE, SEARCHED, SIMPLE, USE_IMPORTANCE, expected_bytes, expected_values, gaussian
 
 from support.checks import assert_same, refused
 from tensorpack import BufferSizeError, LayoutError, ggml
@@ -26,9 +26,44 @@ def test_a_ragged_row_names_the_types_that_fit():
         ggml.quantize(np.zeros((32, 33), np.float32), "q4_0")
 
 
-@pytest.mark.parametrize("name", GRIDS)
-def test_grid_types_have_no_encoder(name):
-    assert_refused(np.zeros(256, np.float32), name, f"{name} is not supported")
+@pytest.mark.parametrize("name", NEED_IMPORTANCE)
+def test_the_coarsest_types_need_importance(name):
+    assert_refused(np.zeros(256, np.float32), name, f"{name} .* needs importance")
+
+
+@pytest.mark.parametrize("name", ["q4_K", "q8_0", "iq2_xs"])
+@pytest.mark.parametrize(
+    ("importance", "message"),
+    [
+        (np.ones(255), r"shape \(255,\), but the values have 256 columns.*\(256,\), or \(2, 256\)"),
+        (np.ones((3, 256)), r"shape \(3, 256\)"),
+        (np.ones((2, 3, 256)), r"shape \(2, 3, 256\)"),
+        (np.ones(256, complex), "real numbers"),
+        (np.r_[np.ones(255), -2], r"index \(255,\) is -2,"),
+        (np.r_[1, np.nan, np.ones(254)], r"index \(1,\) is nan,"),
+        (np.full((2, 256), np.inf), r"index \(0, 0\) is inf,"),
+    ],
+)
+def test_bad_importance(name, importance, message):
+    assert_refused(np.ones((2, 3, 256), np.float32), name, message, importance=importance)
+
+
+@pytest.mark.parametrize("name", USE_IMPORTANCE)
+def test_with_importance_values_are_refused_or_stay_finite(name, rng):
+    importance, x = rng.lognormal(0, 4, 256), gaussian(rng, 2, 256)
+    for exponent in range(8, 19):
+        try:
+            values = expected_values(ggml.quantize(np.ldexp(x, exponent), name, importance=importance), name)
+        except LayoutError as error:
+            assert "too large" in str(error) and exponent > 12
+        else:
+            assert (
+                np.square(np.ldexp(values, -exponent) - x).sum(0) @ importance < 0.3 * np.square(x).sum(0) @ importance
+            )
+    assert_refused(np.ldexp(x, 31), name, "too large", importance=importance)
+    assert_refused(np.ldexp(x, -36), name, "too small", importance=importance)
+    x[1, 7] = np.nan
+    assert_refused(x, name, r"index \(1, 7\) is NaN", importance=importance)
 
 
 @pytest.mark.parametrize("name", [*SIMPLE, *SEARCHED, "i8", "i64"])

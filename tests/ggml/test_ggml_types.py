@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from ggml_cases import GRIDS, need_libggml
+from ggml_cases import NEED_IMPORTANCE, need_libggml
 
 from support.checks import assert_same, refused
 from tensorpack import ggml
@@ -37,7 +37,7 @@ def test_the_type_that_neither_has():
 @pytest.mark.parametrize("number", sorted(set(range(43)) - set(REMOVED)))
 def test_conversion_functions(number):
     kind = ggml.traits(number)
-    assert (kind.from_float_ref is None) == (kind.type_name in GRIDS)
+    assert (kind.from_float_ref is None) == (kind.type_name in NEED_IMPORTANCE)
     assert kind.to_float(bytes(kind.type_size)).shape == (kind.blck_size,)
     if kind.from_float_ref:
         x = np.linspace(-9, 9, 256, dtype=np.float32)

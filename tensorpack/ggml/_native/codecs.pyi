@@ -9,4 +9,5 @@ def convert(
     limits: Limits | None,
     cost: int,
     threads: int | None,
+    importance: Array | None = None,
 ) -> int | None: ...

@@ -5,15 +5,15 @@ Quantizing starts from a float type and dequantizing ends in one, so both are th
 
 cimport numpy as cnp
 from libc.stdint cimport uint8_t, uintptr_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 from libcpp.atomic cimport atomic
 
 from tensorpack._native.run cimport pool
 from tensorpack._native.kernels.registry cimport isa
-from tensorpack.ggml._native cimport fp4, grid_types, low_bit, q8_k
+from tensorpack.ggml._native cimport fp4, grid_packing, grid_types, low_bit, q8_k
 from tensorpack.ggml._native.scalar cimport first_extreme, isinf, read_half
 from tensorpack.ggml._native.source cimport Source, fetch, source_of
-from tensorpack.ggml._native.table cimport TpCodec, TpDecode, TpEncode, TpGgmlKernels
+from tensorpack.ggml._native.table cimport TpCodec, TpDecode, TpEncode, TpGgmlKernels, TpGridCodes
 
 cnp.import_array()
 
@@ -25,9 +25,11 @@ cdef enum:
     STRIP = 2048  # values: a whole number of every type's blocks, and of the encoders' batches
     STRIP_BYTES = 8 * STRIP  # in the widest type
     MAX_HALVES = 2
+    STRIP_GRID_BLOCKS = 8
 
 cdef struct Type:
     TpCodec codec
+    grid_packing.Encoder grid
     Py_ssize_t block_values, block_bytes
     bint is_float32
 
@@ -41,6 +43,7 @@ cdef struct Limits:
 cdef struct Recoding:
     const TpGgmlKernels* kernels
     Source source
+    Source importance  # float32, one for each value; its data is NULL if there is none
     Type source_type, target_type
     Limits limits
     uint8_t* target  # NULL only checks
@@ -60,7 +63,7 @@ cdef class ScalarCodec:
 
 cdef ScalarCodec scalar(TpDecode decode, TpEncode encode):
     cdef ScalarCodec holder = ScalarCodec()
-    holder.codec = TpCodec(decode, encode)
+    holder.codec = TpCodec(decode, encode, NULL)
     return holder
 
 
@@ -88,7 +91,8 @@ cdef TpCodec find_codec(str name) except *:
 
 
 cdef Type describe(traits) except *:
-    return Type(find_codec(traits.type_name), traits.blck_size, traits.type_size, traits.type_name == "f32")
+    cdef str name = traits.type_name
+    return Type(find_codec(name), grid_packing.find_encoder(name), traits.blck_size, traits.type_size, name == "f32")
 
 
 cdef Limits describe_limits(given) except *:
@@ -110,12 +114,38 @@ cdef inline bint holds_floats(const Type* type, const uint8_t* address) noexcept
     return type.is_float32 and <uintptr_t>address % sizeof(float) == 0
 
 
-cdef Py_ssize_t find_overflow(const Recoding* work, const float* values, Py_ssize_t count) noexcept nogil:
+cdef void encode(
+    const Recoding* work, const float* values, Py_ssize_t first, Py_ssize_t count, uint8_t* target
+) noexcept nogil:
+    """Encodes the whole blocks among `count` values of a strip, which begins at value `first` of the array."""
+    cdef float[STRIP] gathered
+    cdef TpGridCodes[STRIP_GRID_BLOCKS] codes
+    cdef const Type* type = &work.target_type
+    cdef const float* importance = NULL
+    cdef Py_ssize_t block, blocks = count // type.block_values
+    if work.importance.data:
+        importance = <const float*>fetch(
+            &work.importance, first * sizeof(float), count * sizeof(float), <uint8_t*>gathered
+        )
+    if type.grid.pack:
+        work.kernels.search_grid(&type.grid.type, values, importance, codes, blocks)
+        memset(target, 0, blocks * type.block_bytes)
+        for block in range(blocks):
+            type.grid.pack(&codes[block], target + block * type.block_bytes)
+    elif type.codec.search and (importance or not type.codec.encode):
+        type.codec.search(values, importance, target, blocks)
+    else:
+        type.codec.encode(values, target, blocks)
+
+
+cdef Py_ssize_t find_overflow(
+    const Recoding* work, const float* values, Py_ssize_t first, Py_ssize_t count
+) noexcept nogil:
     """Encodes the whole blocks on trial. Finds the greatest value of the first with an infinite half, else `count`."""
     cdef uint8_t[STRIP_BYTES] trial
     cdef Py_ssize_t block, size = work.target_type.block_values
     cdef int i
-    work.target_type.codec.encode(values, trial, count // size)
+    encode(work, values, first, count, trial)
     for block in range(count // size):
         for i in range(work.limits.half_count):
             if isinf(read_half(&trial[block * work.target_type.block_bytes + work.limits.halves[i]])):
@@ -123,14 +153,16 @@ cdef Py_ssize_t find_overflow(const Recoding* work, const float* values, Py_ssiz
     return count
 
 
-cdef Py_ssize_t find_unfit(const Recoding* work, const float* values, Py_ssize_t count) noexcept nogil:
+cdef Py_ssize_t find_unfit(
+    const Recoding* work, const float* values, Py_ssize_t first, Py_ssize_t count
+) noexcept nogil:
     """The first value that the target type cannot take, or `count`."""
     cdef Py_ssize_t in_range = 0
     if not work.limits.apply or work.kernels.all_within(values, count, work.limits.surely_fits):
         return count
     while in_range < count and work.limits.least <= values[in_range] <= work.limits.greatest:
         in_range += 1
-    return find_overflow(work, values, in_range) if work.limits.half_count else in_range
+    return find_overflow(work, values, first, in_range) if work.limits.half_count else in_range
 
 
 cdef void report_unfit(const Recoding* work, Py_ssize_t index) noexcept nogil:
@@ -160,11 +192,11 @@ cdef void convert_strip(const Recoding* work, Py_ssize_t first, Py_ssize_t count
         values = <const float*>source
     else:
         source_type.codec.decode(source, staged, count // source_type.block_values)
-    cdef Py_ssize_t unfit = find_unfit(work, values, count)
+    cdef Py_ssize_t unfit = find_unfit(work, values, first, count)
     if unfit < count:
         report_unfit(work, first + unfit)
     elif target:
-        target_type.codec.encode(values, target, count // target_type.block_values)
+        encode(work, values, first, count, target)
 
 
 cdef void convert_strips(void* context, Py_ssize_t first, Py_ssize_t last, int _worker) noexcept nogil:
@@ -176,10 +208,14 @@ cdef void convert_strips(void* context, Py_ssize_t first, Py_ssize_t last, int _
         convert_strip(work, strip * STRIP, min(STRIP, work.count - strip * STRIP))
 
 
-def convert(cnp.ndarray source not None, source_type, cnp.ndarray target, target_type, limits, int cost, threads):
+def convert(
+    cnp.ndarray source not None, source_type, cnp.ndarray target, target_type, limits, int cost, threads,
+    cnp.ndarray importance=None,
+):
     """Fills `target`, a C-contiguous array; with None for that, only checks the values.
 
     Returns the flat index of the first value outside `limits`, or None. `cost` is the pool's, for one value.
+    `importance` has a float32 from 0 to 1 for each value, and is usually a broadcast view.
     """
     cdef atomic[Py_ssize_t] first_unfit
     cdef Recoding work
@@ -192,7 +228,12 @@ def convert(cnp.ndarray source not None, source_type, cnp.ndarray target, target
     work.count = cnp.PyArray_NBYTES(source) // work.source_type.block_bytes * work.source_type.block_values
     work.first_unfit = &first_unfit
     first_unfit.store(work.count)
-    if not work.source_type.codec.decode or not work.target_type.codec.encode:
+    work.importance.data = NULL
+    if importance is not None:
+        if not cnp.PyArray_ISALIGNED(importance) or importance.dtype != "float32" or importance.size != work.count:
+            raise ValueError("The importance is not one aligned float32 for each value.")
+        work.importance = source_of(importance)
+    if not work.source_type.codec.decode or not work.target_type.codec.decode:
         raise ValueError(f"There is no kernel from {source_type.type_name} to {target_type.type_name}.")
     if target is not None and not (
         cnp.PyArray_IS_C_CONTIGUOUS(target)

@@ -1,4 +1,4 @@
-# The iq1, iq2 and iq3 types, whose codes index grids of four or eight values. There are only decoders.
+# The iq1, iq2 and iq3 types, whose codes index grids of four or eight values. These are their decoders.
 # In a block, v counts runs of eight elements, g groups of 32, and `part` is v's place in its group.
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
@@ -36,7 +36,7 @@ cdef inline int sign_byte(uint32_t code) noexcept nogil:
 
 
 cdef inline float odd_scale(float d, int s) noexcept nogil:
-    """d * (2 * s + 1). The product is exact, so dividing by a power of two afterwards changes no bit."""
+    """The product is exact, so no bit changes where ggml divides it by a power of two, and we the grid."""
     return d * (2 * s + 1)
 
 
@@ -51,7 +51,7 @@ cdef inline void signed_run(float* values, float scale, const float* low, const 
 
 
 cdef inline void iq2_run(float* values, float d, int s, const float* lanes, int signs) noexcept nogil:
-    signed_run(values, odd_scale(d, s) / 8, lanes, lanes + 4, signs)
+    signed_run(values, odd_scale(d, s), lanes, lanes + 4, signs)
 
 
 cdef inline void iq1_run(float* values, float d, int s, int index, bint lowered) noexcept nogil:
@@ -105,7 +105,7 @@ cdef inline void decode_iq3_xxs(const uint8_t* block, float* values, ptrdiff_t c
         for v in range(32):
             word = word_at(block + 66, v // 4, 4)
             low, high = iq3_xxs_grid(block[2 + 2 * v]), iq3_xxs_grid(block[3 + 2 * v])
-            signed_run(values, odd_scale(d, word >> 28) / 4, low, high, sign_byte(word >> 7 * (v % 4)))
+            signed_run(values, odd_scale(d, word >> 28), low, high, sign_byte(word >> 7 * (v % 4)))
             values += 8
         block += 98
 

@@ -5,22 +5,56 @@
 // Each word is an entry. Its j-th digit says which of the grid's few values lane j has.
 #pragma once
 
+#include <math.h>
+
+#include "simd/table.h"
+
 namespace {
 
-template <int Entries, int Lanes>
-struct Grid {
-  float lanes[Entries][Lanes];
-
-  // Runs when the extension loads, which keeps the expanded grids out of its file.
-  Grid(const float (&values)[8], const char* words) {
-    for (auto& entry : lanes) {
-      for (float& lane : entry) lane = values[*words++ - '0'];
-      ++words;
+// Runs when the extension loads, which keeps the expanded grids out of its file. simd/table.h documents TpGrid.
+__attribute__((cold, noinline)) void expand(TpGrid& grid, float* entries, const float (&levels)[8], float unit,
+                                            const char* words) {
+  bool is_entry[TP_HALVES][TP_HALVES] = {};
+  int count = 0;
+  for (; *words; ++count, ++words) {
+    int patterns[4] = {};
+    for (int lane = 0; lane < grid.lanes; ++lane, ++words) {
+      const float level = *entries++ = grid.levels[*words - '0'] = levels[*words - '0'] * unit;
+      int& pattern = patterns[lane * 4 / grid.lanes];
+      pattern = pattern * 3 + *words - '0';
+      grid.mean_level += fabsf(level);
+      if (level > grid.top_level) grid.top_level = level;
     }
+    const int head = patterns[0] * TP_PATTERNS + patterns[1], tail = patterns[2] * TP_PATTERNS + patterns[3];
+    is_entry[head][tail] = true;
+    grid.entry_of[head * TP_KEY_STEP + tail] = count;
+  }
+  grid.mean_level /= count * grid.lanes;
+  uint8_t* tails = grid.tails;
+  for (int head = 0; head < TP_HALVES; ++head) {
+    uint8_t found = 0;
+    for (int tail = 0; tail < TP_HALVES; ++tail) {
+      if (is_entry[head][tail]) tails[found++] = tail;
+    }
+    if (found % 2) tails[found++] = tails[0];
+    const uint8_t first = head / TP_PATTERNS, second = head % TP_PATTERNS;
+    if (found) grid.heads[grid.head_count++] = {first, second, found, head * TP_KEY_STEP};
+    tails += found;
+  }
+}
+
+// Its values are those of a group whose scale is 1: ggml's whole numbers, times `unit`.
+template <int Entries, int Lanes>
+struct Grid : TpGrid {
+  float values[Entries][Lanes];
+
+  Grid(const float (&levels)[8], float unit, const char* words) : TpGrid() {
+    lanes = Lanes, entries = values[0];
+    expand(*this, values[0], levels, unit, words);
   }
 };
 
-const Grid<2048, 8> kIq1({-1, 0, 1},
+const Grid<2048, 8> kIq1({-1, 0, 1}, 1,
     "00000000 20000000 11000000 02000000 22000000 10100000 11100000 00200000 20200000 02200000 22200000 11010000 "
     "10110000 01110000 21110000 11210000 00020000 20020000 02020000 22020000 11120000 00220000 20220000 02220000 "
     "22220000 01001000 11001000 10101000 01101000 21101000 12101000 22101000 11201000 10011000 21011000 12011000 "
@@ -193,7 +227,7 @@ const Grid<2048, 8> kIq1({-1, 0, 1},
     "00002222 20002222 02002222 22002222 00202222 20202222 02202222 22202222 10112222 01112222 21112222 00022222 "
     "20022222 02022222 22022222 11122222 00222222 20222222 02222222 22222222 ");
 
-const Grid<256, 8> kIq2Xxs({8, 25, 43},
+const Grid<256, 8> kIq2Xxs({8, 25, 43}, 0.125f,
     "00000000 20000000 11000000 02000000 22000000 10100000 01100000 00200000 20200000 02200000 22200000 10010000 "
     "01010000 00110000 02110000 10210000 01210000 00020000 20020000 22020000 20220000 10001000 01001000 00101000 "
     "11101000 00011000 01021000 02121000 00002000 20002000 20202000 20022000 10000100 01000100 00100100 10200100 "
@@ -217,7 +251,7 @@ const Grid<256, 8> kIq2Xxs({8, 25, 43},
     "00021012 11012012 00000112 20200112 01010112 10111112 10020212 00201212 20000022 00110022 11020022 12001022 "
     "00002022 02100122 00110222 01001222 ");
 
-const Grid<512, 8> kIq2Xs({8, 25, 43},
+const Grid<512, 8> kIq2Xs({8, 25, 43}, 0.125f,
     "00000000 20000000 11000000 02000000 22000000 10100000 01100000 21100000 12100000 00200000 20200000 11200000 "
     "02200000 10010000 01010000 21010000 12010000 00110000 20110000 11110000 02110000 10210000 01210000 00020000 "
     "20020000 11020000 02020000 10120000 01120000 12120000 00220000 10001000 01001000 21001000 12001000 00101000 "
@@ -262,7 +296,7 @@ const Grid<512, 8> kIq2Xs({8, 25, 43},
     "22202022 00022022 00222022 00010122 11120122 11212122 02122122 22000222 00200222 20200222 02200222 00220222 "
     "02220222 01001222 01021222 21021222 02202222 22202222 10122222 22222222 ");
 
-const Grid<1024, 8> kIq2S({8, 25, 43},
+const Grid<1024, 8> kIq2S({8, 25, 43}, 0.125f,
     "00000000 20000000 11000000 02000000 22000000 10100000 01100000 21100000 12100000 00200000 20200000 11200000 "
     "02200000 10010000 01010000 21010000 12010000 00110000 20110000 11110000 02110000 10210000 01210000 21210000 "
     "12210000 00020000 20020000 11020000 02020000 10120000 01120000 00220000 11220000 22220000 10001000 01001000 "
@@ -350,7 +384,7 @@ const Grid<1024, 8> kIq2S({8, 25, 43},
     "01220122 00001122 12101122 10112122 22000222 02200222 20220222 01111222 21021222 02002222 22002222 00202222 "
     "20202222 02202222 02022222 22222222 ");
 
-const Grid<256, 4> kIq3Xxs({4, 12, 20, 28, 36, 44, 52, 62},
+const Grid<256, 4> kIq3Xxs({4, 12, 20, 28, 36, 44, 52, 62}, 0.25f,
     "0000 2000 4000 1100 3100 7100 0200 2200 1300 2400 3700 5700 1010 3010 0110 2110 1210 5210 0310 2310 1410 4510 "
     "0710 0020 2020 4020 1120 0220 2220 1320 3320 7320 1520 7520 5720 1030 7030 0130 2130 5230 0730 3140 7340 4440 "
     "7540 3740 5740 1050 7050 2350 2550 5360 4660 0170 4170 6170 3470 1670 1001 3001 0101 2101 1201 3201 0301 2301 "
@@ -364,7 +398,7 @@ const Grid<256, 4> kIq3Xxs({4, 12, 20, 28, 36, 44, 52, 62},
     "4406 6406 4606 1216 1616 7126 4626 0336 6336 4446 5056 2556 3366 3076 1276 3007 5007 7007 0107 2307 2507 6217 "
     "0417 2127 5427 2527 0037 5137 3337 0637 1247 1447 0057 2057 4257 0367 ");
 
-const Grid<512, 4> kIq3S({1, 3, 5, 7, 9, 11, 13, 15},
+const Grid<512, 4> kIq3S({1, 3, 5, 7, 9, 11, 13, 15}, 1,
     "0000 1000 2000 5000 7000 0100 1100 2100 4100 6100 0200 1200 5200 3300 0400 2400 5400 7400 1500 3500 0600 2600 "
     "1700 4700 7700 0010 1010 2010 4010 0110 1110 5110 0210 3210 7210 1310 5310 4410 1610 5610 2710 0020 1020 5020 "
     "7020 0120 3120 6120 1220 5220 0320 4320 2420 5420 7420 1520 3520 0720 3720 3030 1130 5130 0230 2230 1330 3330 "
@@ -390,15 +424,20 @@ const Grid<512, 4> kIq3S({1, 3, 5, 7, 9, 11, 13, 15},
     "4507 2607 2017 1117 4217 3417 5417 1027 4027 0127 6127 1227 0327 1527 2037 2337 5337 3537 1047 5047 3147 0247 "
     "0547 2257 2457 2067 1367 0077 ");
 
-// Not a grid of ggml's: entry n is -1 in lane j where bit j of n is set.
-const Grid<16, 4> kSigns({1, -1}, "0000 1000 0100 1100 0010 1010 0110 1110 0001 1001 0101 1101 0011 1011 0111 1111 ");
+// Row n is -1 in lane j where bit j of n is set.
+constexpr float kSigns[16][4] = {
+    {1, 1, 1, 1}, {-1, 1, 1, 1}, {1, -1, 1, 1}, {-1, -1, 1, 1},
+    {1, 1, -1, 1}, {-1, 1, -1, 1}, {1, -1, -1, 1}, {-1, -1, -1, 1},
+    {1, 1, 1, -1}, {-1, 1, 1, -1}, {1, -1, 1, -1}, {-1, -1, 1, -1},
+    {1, 1, -1, -1}, {-1, 1, -1, -1}, {1, -1, -1, -1}, {-1, -1, -1, -1},
+};
 
-inline const float* iq1_grid(int index) { return kIq1.lanes[index]; }
-inline const float* iq2_xxs_grid(int index) { return kIq2Xxs.lanes[index]; }
-inline const float* iq2_xs_grid(int index) { return kIq2Xs.lanes[index]; }
-inline const float* iq2_s_grid(int index) { return kIq2S.lanes[index]; }
-inline const float* iq3_xxs_grid(int index) { return kIq3Xxs.lanes[index]; }
-inline const float* iq3_s_grid(int index) { return kIq3S.lanes[index]; }
-inline const float* signs_of(int four_bits) { return kSigns.lanes[four_bits]; }
+inline const float* iq1_grid(int index) { return kIq1.values[index]; }
+inline const float* iq2_xxs_grid(int index) { return kIq2Xxs.values[index]; }
+inline const float* iq2_xs_grid(int index) { return kIq2Xs.values[index]; }
+inline const float* iq2_s_grid(int index) { return kIq2S.values[index]; }
+inline const float* iq3_xxs_grid(int index) { return kIq3Xxs.values[index]; }
+inline const float* iq3_s_grid(int index) { return kIq3S.values[index]; }
+inline const float* signs_of(int four_bits) { return kSigns[four_bits]; }
 
 }  // namespace

@@ -11,23 +11,23 @@ void decode_blocks(const Byte* __restrict blocks, float* __restrict values, Inde
   for (Index i = 0; i < count; ++i) Type::decode(blocks + i * Type::kBytes, values + i * Type::kValues);
 }
 
-// Encoders take a whole batch, so the last few blocks go through a zero-padded one.
 template <class Type>
 void encode_blocks(const float* values, Byte* blocks, Index count) {
-  constexpr int kBlocks = kBatch / Type::kValues;
-  for (; count >= kBlocks; count -= kBlocks, values += kBatch, blocks += kBlocks * Type::kBytes) {
-    Type::encode(values, blocks);
-  }
-  if (count == 0) return;
-  float padded[kBatch] = {};
-  Byte encoded[kBlocks * Type::kBytes];
-  memcpy(padded, values, count * Type::kValues * sizeof(float));
-  Type::encode(padded, encoded);
-  memcpy(blocks, encoded, count * Type::kBytes);
+  const auto encode = [](const float* batch, const float*, Byte* encoded) { Type::encode(batch, encoded); };
+  in_batches<Type::kValues, Type::kBytes>(values, nullptr, blocks, count, encode);
 }
 
 template <class Type>
-constexpr TpCodec kCodec = {decode_blocks<Type>, encode_blocks<Type>};
+void search_blocks(const float* values, const float* importance, Byte* blocks, Index count) {
+  in_batches<Type::kValues, Type::kBytes>(values, importance, blocks, count, Type::search);
+}
+
+template <class Type>
+constexpr TpCodec kByRule = {decode_blocks<Type>, encode_blocks<Type>, nullptr};
+template <class Type>
+constexpr TpCodec kBySearch = {decode_blocks<Type>, nullptr, search_blocks<Type>};
+template <class Type>
+constexpr TpCodec kByEither = {decode_blocks<Type>, encode_blocks<Type>, search_blocks<Type>};
 
 struct NamedCodec {
   const char* name;

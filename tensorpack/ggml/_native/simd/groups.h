@@ -6,10 +6,41 @@
 
 #include "vec/base.h"
 
+// For a loop that would gain nothing from being unrolled, and take longer to compile.
+#define TP_ROLLED _Pragma("GCC unroll 1")
+// For a function that several types share. GCC would compile it again for each one's constants.
+#if __has_attribute(noclone)
+#define TP_SHARED __attribute__((noinline, noclone))
+#else
+#define TP_SHARED TP_NOINLINE
+#endif
+
 namespace {
 
 // The values that an encoder takes at once: a group of 32 for each element of the widest vector.
 constexpr int kBatch = 512;
+
+TP_SHARED const float* zero_padded(const float* from, Index count, float (&batch)[kBatch]) {
+  memset(batch, 0, sizeof batch);
+  return (const float*)memcpy(batch, from, count * sizeof(float));
+}
+
+// Encoders take a whole batch, so the last few blocks go through a zero-padded one. A block takes `Size` of `Out`.
+template <int Values, int Size, class Out, class Encode>
+TP_INLINE void in_batches(const float* values, const float* importance, Out* blocks, Index count, Encode encode) {
+  constexpr int kBlocks = kBatch / Values;
+  float padded[2][kBatch];
+  Out encoded[kBlocks * Size];
+  for (; count > 0; count -= kBlocks, blocks += kBlocks * Size) {
+    const bool whole = count >= kBlocks;
+    if (!whole) values = zero_padded(values, count * Values, padded[0]);
+    if (!whole && importance) importance = zero_padded(importance, count * Values, padded[1]);
+    encode(values, importance, whole ? blocks : encoded);
+    if (!whole) return (void)memcpy(blocks, encoded, count * Size * sizeof(Out));
+    values += kBatch;
+    if (importance) importance += kBatch;
+  }
+}
 
 TP_INLINE Floats all(float value) { return Floats::all(value); }
 TP_INLINE Floats magnitude(Floats a) { return from_bits(bits_of(a) & Ints::all(INT32_MAX)); }

@@ -7,8 +7,11 @@ namespace {
 
 struct UnevenLevels {
   static constexpr int8_t kLevels[] = {-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113};
-  static constexpr Trials kTrials = {-140, 3, 12};
 
+  // The levels are not symmetric, so an important value may be served better by a scale of the other sign.
+  static constexpr Trials trials(bool importance) {
+    return importance ? Trials{-145, 3, 14, -0.9f} : Trials{-140, 3, 12};
+  }
   static TP_INLINE Floats value_of(Ints code) {
     const Ints byte = as_ints(shuffle(Bytes::repeat_lane(kLevels), as_bytes(code | Ints::all(0x80808000))));
     return to_floats(byte - shift_left<1>(byte & Ints::all(0x80)));
@@ -42,20 +45,11 @@ struct IQ4_NL {
 
   static TP_INLINE void decode(const Byte* block, float* values) { decode_uneven(block + 2, read_half(block), values); }
 
-  static TP_NOINLINE void encode(const float* values, Byte* block) {
-    uint16_t d[kBlocks];
-    float inverse[kBlocks];
-    for (int b = 0; b < kBlocks; b += kFloats) {
-      Sample<32> sample;
-      sample.load(values + b * kValues);
-      fit_scale<UnevenLevels>(sample, UnevenLevels::kTrials).store_f16(d + b);
-      reciprocal_or_zero(Floats::load_f16(d + b)).store(inverse + b);
-    }
-    Byte codes[kBatch];
-    make_codes<32>(values, codes, [&](Floats x, int b) { return UnevenLevels::code(x * all(inverse[b])); });
+  static TP_NOINLINE void search(const float* values, const float* importance, Byte* block) {
+    const BlockSearch<UnevenLevels, false> found(values, importance, {}, UnevenLevels::trials(importance));
     for (int b = 0; b < kBlocks; ++b, block += kBytes) {
-      write_field(block, d[b]);
-      SplitNibbles::write<kValues>(block + 2, codes + b * kValues);
+      write_field(block, found.scales[b]);
+      SplitNibbles::write<kValues>(block + 2, found.codes + b * kValues);
     }
   }
 };
@@ -74,8 +68,8 @@ struct IQ4_XS {
     }
   }
 
-  static TP_NOINLINE void encode(const float* values, Byte* block) {
-    const Search<32, UnevenLevels, 6, false> found(values, UnevenLevels::kTrials);
+  static TP_NOINLINE void search(const float* values, const float* importance, Byte* block) {
+    const Search<32, UnevenLevels, false> found(values, importance, {}, {-32, 31}, UnevenLevels::trials(importance));
     for (int b = 0; b < kSuperBlocks; ++b, block += kBytes) {
       Byte scales[8];
       found.scales.block_multiples(b, scales);

@@ -22,8 +22,8 @@ struct Q2_K {
     }
   }
 
-  static TP_NOINLINE void encode(const float* values, Byte* block) {
-    const Search<16, WholeLevels<0, 3>, 4, true> found(values, {2.6f, 0.2f, 8});
+  static TP_NOINLINE void search(const float* values, const float* importance, Byte* block) {
+    const Search<16, WholeLevels, true> found(values, importance, {0, 3}, {0, 15}, {2.6f, 0.2f, 8});
     for (int b = 0; b < kSuperBlocks; ++b, block += kBytes) {
       Byte scales[16], minimums[16];
       found.scales.block_multiples(b, scales);
@@ -55,8 +55,9 @@ struct Q3_K {
     }
   }
 
-  static TP_NOINLINE void encode(const float* values, Byte* block) {
-    const Search<16, WholeLevels<-4, 3>, 6, false> found(values, {-3.0f, -0.25f, 8});
+  static TP_NOINLINE void search(const float* values, const float* importance, Byte* block) {
+    const Trials trials = importance ? Trials{-2.6f, -0.3f, 10} : Trials{-3.0f, -0.25f, 8};
+    const Search<16, WholeLevels, false> found(values, importance, {-4, 3}, {-32, 31}, trials);
     for (int b = 0; b < kSuperBlocks; ++b, block += kBytes) {
       Byte scales[16];
       found.scales.block_multiples(b, scales);
@@ -89,8 +90,9 @@ struct SixBitScaled {
     }
   }
 
-  static TP_NOINLINE void encode(const float* values, Byte* block) {
-    const Search<32, WholeLevels<0, kTop>, 6, true> found(values, {kTop - 1.0f, 0.2f, 11});
+  static TP_NOINLINE void search(const float* values, const float* importance, Byte* block) {
+    const Trials trials = importance ? Trials{kTop - 1.6f, 0.4f, 8} : Trials{kTop - 1.0f, 0.2f, 11};
+    const Search<32, WholeLevels, true> found(values, importance, {0, kTop}, {0, 63}, trials);
     for (int b = 0; b < kSuperBlocks; ++b, block += kBytes) {
       Byte scales[8], minimums[8];
       found.scales.block_multiples(b, scales);
@@ -123,8 +125,9 @@ struct Q6_K {
     }
   }
 
-  static TP_NOINLINE void encode(const float* values, Byte* block) {
-    const Search<16, WholeLevels<-32, 31>, 8, false> found(values, {-32.2f, 0.5f, 8});
+  static TP_NOINLINE void search(const float* values, const float* importance, Byte* block) {
+    const Trials trials = importance ? Trials{-34.5f, 1, 8} : Trials{-32.2f, 0.5f, 8};
+    const Search<16, WholeLevels, false> found(values, importance, {-32, 31}, {-128, 127}, trials);
     for (int b = 0; b < kSuperBlocks; ++b, block += kBytes) {
       Byte scales[16];
       found.scales.block_multiples(b, scales);

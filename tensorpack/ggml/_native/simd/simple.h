@@ -1,11 +1,10 @@
 // q4_0, q5_0, q4_1, q5_1, q8_0 and q8_1: one group of 32 to a block, and a scale that follows from its extremes.
 //
 // The order of operations is ggml's, because the bytes must be. Where the scale has no reciprocal, ggml on x86 ends
-// up with codes of zero, and so do we; the stored scale is zero then.
+// up with codes of zero, and so do we; the stored scale is zero then. Importance replaces the rule with a search.
 #pragma once
 
-#include "fields.h"
-#include "groups.h"
+#include "search.h"
 
 namespace {
 
@@ -77,6 +76,15 @@ struct Centred {
       Codes::write(blocks + 2, codes + 32 * b);
     }
   }
+
+  static TP_NOINLINE void search(const float* values, const float* importance, Byte* blocks) {
+    const Trials trials = {-kMiddle - 1.0f, 0.2f, 12};
+    const BlockSearch<WholeLevels, false> found(values, importance, {-kMiddle, kMiddle - 1}, trials);
+    TP_ROLLED for (int b = 0; b < kSimpleBlocks; ++b, blocks += kBytes) {
+      write_field(blocks, found.scales[b]);
+      Codes::write(blocks + 2, found.codes + 32 * b);
+    }
+  }
 };
 
 // q4_1 and q5_1: q * d + m.
@@ -108,6 +116,15 @@ struct FromMinimum {
       write_half(blocks, d[b]);
       write_half(blocks + 2, m[b]);
       Codes::write(blocks + 4, codes + 32 * b);
+    }
+  }
+
+  static TP_NOINLINE void search(const float* values, const float* importance, Byte* blocks) {
+    const BlockSearch<WholeLevels, true> found(values, importance, {0, Codes::kTop}, {Codes::kTop - 2.0f, 0.25f, 16});
+    TP_ROLLED for (int b = 0; b < kSimpleBlocks; ++b, blocks += kBytes) {
+      write_field(blocks, found.scales[b]);
+      write_field(blocks + 2, found.offsets[b]);
+      Codes::write(blocks + 4, found.codes + 32 * b);
     }
   }
 };
