@@ -1,106 +1,119 @@
-"""Quantizes a model's safetensors, writes them as a GGUF file, and reads that back to report the error.
+"""Turns a SmolLM2 model from Hugging Face into a quantized GGUF file that llama.cpp runs.
 
-    pip install gguf safetensors huggingface_hub tqdm
-    python examples/safetensors_to_gguf.py HuggingFaceTB/SmolLM2-135M-Instruct smollm2.gguf --type q4_K
+    pip install 'tensorpack-layouts[gguf]' safetensors huggingface_hub
+    python examples/safetensors_to_gguf.py HuggingFaceTB/SmolLM2-135M-Instruct smollm2.gguf --type Q4_K_M
+    llama-completion -m smollm2.gguf -no-cnv -n 16 -p "The capital of France is"
 
-The tensors keep their names and order of rows, and the file has no tokenizer: it is a container of weights, not yet a
-model that llama.cpp would run.
+It writes the weights as they are, with the names, settings and tokenizer that llama.cpp expects, and hands that file to
+`tensorpack quantize`. For other families of models, llama.cpp's convert_hf_to_gguf.py does the first step.
 """
 
 import argparse
+import json
 import sys
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import gguf
 import ml_dtypes  # noqa: F401 (teaches NumPy bfloat16, which safetensors asks for by name)
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from tqdm import tqdm
 
-from tensorpack import TensorpackError, ggml
+from tensorpack import cli, ggml
+
+FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
 
 
-def find_weights(model: str) -> Path:
-    if Path(model).exists() or model.endswith(".safetensors"):
-        return Path(model, "model.safetensors") if Path(model).is_dir() else Path(model)
+def find_model(model: str) -> Path:
+    if Path(model).is_dir():
+        return Path(model)
     from huggingface_hub import hf_hub_download
 
-    return Path(hf_hub_download(model, "model.safetensors"))
+    paths = [hf_hub_download(model, name) for name in FILES]
+    return Path(paths[0]).parent
 
 
-def read_weights(path: Path, activity: str) -> Iterator[tuple[str, np.ndarray]]:
-    with safe_open(path, "numpy") as tensors:
-        for name in tqdm(tensors.keys(), activity, unit="tensor"):
-            yield name, tensors.get_tensor(name)
+def is_like_smollm(config: dict[str, Any], tokenizer: dict[str, Any]) -> bool:
+    """A plain Llama, whose tokenizer splits off digits and then works on bytes."""
+    splitters = [step["type"] for step in (tokenizer["pre_tokenizer"] or {}).get("pretokenizers", [])]
+    return config["model_type"] == "llama" and not config.get("rope_scaling") and splitters == ["Digits", "ByteLevel"]
 
 
-def choose_type(shape: tuple[int, ...], wanted: str) -> str:
-    """Vectors are small and sensitive, so they stay f32. A row that `wanted` cannot fill gets the next that it can."""
-    if len(shape) < 2:
-        return "f32"
-    return next(name for name in (wanted, "q8_0", "f16") if shape[-1] % ggml.traits(name).blck_size == 0)
+def add_settings(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_freq_base(config["rope_theta"])
 
 
-def encode(values: np.ndarray, name: str) -> tuple[np.ndarray, str]:
-    """Values so small that the type's scales would underflow stay f32."""
-    try:
-        return ggml.quantize(values, name), name
-    except TensorpackError:
-        ggml.quantize(values, name, strict=False)  # raises again for any other fault
-        return ggml.quantize(values, "f32"), "f32"
+def add_tokenizer(writer: gguf.GGUFWriter, tokenizer: dict[str, Any], folder: Path) -> None:
+    ids = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
+    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    tokens = sorted(ids, key=ids.get)
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(tokens)
+    writer.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
+    gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer)
 
 
-def write_gguf(weights: Path, path: Path, wanted: str) -> None:
-    writer = gguf.GGUFWriter(path, "weights")
-    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
-    for name, values in read_weights(weights, "Quantizing"):
-        try:
-            data, kind = encode(values, choose_type(values.shape, wanted))
-            writer.add_tensor(name, data, raw_dtype=gguf.GGMLQuantizationType(ggml.traits(kind).id))
-        except TensorpackError as error:
-            raise TensorpackError(f"{name}: {error}") from None
+def with_rotary_pairs_adjacent(matrix: np.ndarray, heads: int) -> np.ndarray:
+    """Hugging Face rotates row i of a head with row i + half; llama.cpp rotates neighbours."""
+    return matrix.reshape(heads, 2, -1, matrix.shape[1]).swapaxes(1, 2).reshape(matrix.shape)
+
+
+def add_weights(writer: gguf.GGUFWriter, config: dict[str, Any], folder: Path) -> None:
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    rotary_heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
+    with safe_open(folder / "model.safetensors", "numpy") as tensors:
+        for name in tensors.keys():  # noqa: SIM118 (it is no dict)
+            values = tensors.get_tensor(name)
+            if heads := rotary_heads.get(name.split(".")[-2]):
+                values = with_rotary_pairs_adjacent(values, heads)
+            kind = "BF16" if values.ndim > 1 and values.dtype.name == "bfloat16" else "F32"
+            new_name = names.get_name(name, try_suffixes=[".weight"])
+            writer.add_tensor(new_name, ggml.quantize(values, kind), raw_dtype=gguf.GGMLQuantizationType[kind])
+
+
+def write_unquantized(folder: Path, path: Path) -> None:
+    config, tokenizer = (json.loads((folder / name).read_bytes()) for name in ("config.json", "tokenizer.json"))
+    if not is_like_smollm(config, tokenizer):
+        sys.exit(
+            f"{folder} is not built like SmolLM2. Use llama.cpp's convert_hf_to_gguf.py, then tensorpack quantize."
+        )
+    writer = gguf.GGUFWriter(path, "llama")
+    add_settings(writer, config)
+    add_tokenizer(writer, tokenizer, folder)
+    add_weights(writer, config, folder)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
 
 
-def read_back(weights: Path, path: Path) -> dict[str, list[float]]:
-    """For each type in the file, its tensors' RMS errors, relative to the RMS of their values."""
-    stored = {tensor.name: tensor for tensor in gguf.GGUFReader(path).tensors}
-    errors: dict[str, list[float]] = {}
-    for name, values in read_weights(weights, "Reading back"):
-        kind, original = ggml.traits(stored[name].tensor_type), values.astype(np.float32)
-        miss = np.linalg.norm(ggml.dequantize(stored[name].data, kind) - original)
-        errors.setdefault(kind.type_name, []).append(float(miss and miss / np.linalg.norm(original)))
-    return errors
-
-
-def main(arguments: list[str] | None = None) -> None:
+def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("model", help="a .safetensors file, a folder with model.safetensors, or a name on Hugging Face")
+    parser.add_argument("model", help=f"a name on Hugging Face, or a folder with {', '.join(FILES)}")
     parser.add_argument("output", type=Path)
-    parser.add_argument("--type", default="q4_K", help="the ggml type of the matrices (default: %(default)s)")
+    parser.add_argument("--type", default="Q4_K_M", help="bf16 gives a file for llama-imatrix (default: %(default)s)")
+    parser.add_argument("--importance", metavar="FILE", help="what llama-imatrix wrote")
     options = parser.parse_args(arguments)
+    flags = [f"--type={options.type}", f"--output={options.output}"]
+    if options.importance:
+        flags.append(f"--importance={options.importance}")
     try:
-        kind = ggml.traits(options.type)
-        if not kind.from_float_ref or kind.id not in set(gguf.GGMLQuantizationType) or kind.type_name == "q8_1":
-            parser.error(f"{options.type} cannot be written: tensorpack must encode it, and gguf must know its size")
-        weights = find_weights(options.model)
-        # The output appears only once it is whole and has been read back.
         with tempfile.TemporaryDirectory(dir=options.output.parent) as folder:
-            draft = Path(folder, options.output.name)
-            write_gguf(weights, draft, kind.type_name)
-            errors = read_back(weights, draft)
-            draft.replace(options.output)
-    except (TensorpackError, SafetensorError, OSError) as error:
+            unquantized = Path(folder, "unquantized.gguf").absolute()
+            write_unquantized(find_model(options.model), unquantized)
+            return cli.main(["quantize", str(unquantized), *flags])
+    except (SafetensorError, OSError) as error:
         sys.exit(str(error))
-    print(f"{weights.stat().st_size / 1e6:.1f} MB became {options.output.stat().st_size / 1e6:.1f} MB")
-    for name, each in sorted(errors.items()):
-        print(f"{name}: {len(each)} tensors, worst relative error {max(each):.2%}")
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from .._advice import Command, addressed_to
 from .._errors import TensorpackError
-from . import _aipp, _compare, _demo, _formats, _identify, _info, _pack, _repack, _unpack
+from . import _aipp, _compare, _demo, _formats, _identify, _info, _pack, _quantize, _repack, _unpack
 from ._report import complain
 from ._spelling import as_flags
 
@@ -26,6 +26,7 @@ _COMMANDS = {
     "identify": _identify,
     "compare": _compare,
     "aipp": _aipp,
+    "quantize": _quantize,
 }
 _EXAMPLES = """
   tensorpack demo

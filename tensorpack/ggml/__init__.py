@@ -3,6 +3,7 @@
 from .._exports import publish_all as _publish_all
 from ._codecs import dequantize, quantize
 from ._context import Context
+from ._importance_files import read_importance
 from ._interleave import deinterleave, interleave
 from ._pool import ObjectType
 from ._tensor import Tensor
@@ -16,6 +17,7 @@ __all__ = [
     "dequantize",
     "interleave",
     "quantize",
+    "read_importance",
     "traits",
 ]
 _publish_all(__name__)

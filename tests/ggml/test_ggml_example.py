@@ -1,74 +1,81 @@
-"""examples/safetensors_to_gguf.py, whose output is read with the gguf package alone."""
+"""examples/safetensors_to_gguf.py, whose output is read by the gguf package, and run by llama.cpp if it is here."""
 
+import json
+import re
 import runpy
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 from ggml_cases import gaussian, need_weights
 
 import ggml_peers
+from support.gguf_files import read_tensors, run_llama, types_in
+from tensorpack import ggml
 
 pytestmark = pytest.mark.native
 
+ROOT = Path(__file__).parents[2]
+
 
 def run_example(*arguments):
-    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "safetensors_to_gguf.py"))
-    example["main"]([str(argument) for argument in arguments])
+    return runpy.run_path(str(ROOT / "examples" / "safetensors_to_gguf.py"))["main"](list(map(str, arguments)))
 
 
-def read_gguf(path):
-    import gguf
-
-    return {tensor.name: tensor for tensor in gguf.GGUFReader(path).tensors}
-
-
-def relative_error(tensor, original):
-    import gguf
-
-    return ggml_peers.rms_error(gguf.dequantize(tensor.data, tensor.tensor_type), original) / original.std()
-
-
-def save_model(folder, tensors):
+def save_model(folder, tensors, model_type="llama"):
     from safetensors.numpy import save_file
 
+    config = {"model_type": model_type, "num_hidden_layers": 1, "max_position_embeddings": 8, "hidden_size": 256}
+    config |= {"intermediate_size": 256, "num_attention_heads": 2, "num_key_value_heads": 1}
+    tokenizer = {
+        "pre_tokenizer": {"pretokenizers": [{"type": "Digits"}, {"type": "ByteLevel"}]},
+        "added_tokens": [{"id": 0, "content": "<s>", "special": True}],
+        "model": {"vocab": {"ab": 3, "a": 1, "b": 2}, "merges": ["a b"]},
+    }
+    (folder / "config.json").write_text(json.dumps(config | {"rms_norm_eps": 1e-5, "rope_theta": 1e4}))
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
     save_file(tensors, folder / "model.safetensors")
 
 
-def test_a_small_model(tmp_path, rng, capsys):
-    import ml_dtypes
+def test_a_small_model(tmp_path, rng):
+    import gguf
 
-    shapes = {"Q6_K": (3, 512), "Q8_0": (4, 96), "F16": (2, 7), "F32": (256,)}
-    tensors = {name: gaussian(rng, *shape).astype(ml_dtypes.bfloat16) for name, shape in shapes.items()}
-    save_model(tmp_path, tensors)
-    run_example(tmp_path, tmp_path / "small.gguf", "--type", "q6_k")
-    stored = read_gguf(tmp_path / "small.gguf")
-    for name, values in tensors.items():
-        assert stored[name].tensor_type.name == name
-        assert relative_error(stored[name], values.astype(np.float32)) < 0.02
-    printed = capsys.readouterr()
-    assert "q6_K: 1 tensors" in printed.out
-    assert "Quantizing: 100%" in printed.err
+    keys = gaussian(rng, 4, 256).astype(ml_dtypes.bfloat16)
+    save_model(tmp_path, {"model.layers.0.self_attn.k_proj.weight": keys, "model.norm.weight": keys[0]})
+    assert run_example(tmp_path, tmp_path / "out.gguf") == 0
+    assert types_in(tmp_path / "out.gguf") == {"blk.0.attn_k.weight": "Q4_K", "output_norm.weight": "F32"}
+    stored = read_tensors(tmp_path / "out.gguf")["blk.0.attn_k.weight"]
+    assert ggml_peers.rms_error(gguf.dequantize(stored.data, stored.tensor_type), keys[[0, 2, 1, 3]]) < 0.09
+    assert gguf.GGUFReader(tmp_path / "out.gguf").fields["tokenizer.ggml.tokens"].contents() == ["<s>", "a", "b", "ab"]
 
 
-def test_a_tensor_that_would_underflow_stays_f32(tmp_path, rng):
-    faint = gaussian(rng, 2, 256) * np.float32(1e-9)
-    save_model(tmp_path, {"faint": faint})
-    run_example(tmp_path, tmp_path / "out.gguf")
-    assert np.array_equal(read_gguf(tmp_path / "out.gguf")["faint"].data, faint)
-
-
-def test_a_bad_tensor_is_named_and_leaves_no_file(tmp_path):
-    save_model(tmp_path, {"broken": np.full((2, 256), np.nan, np.float32)})
-    with pytest.raises(SystemExit, match=r"broken: The value at index \(0, 0\) is NaN"):
+def test_another_family_is_refused(tmp_path):
+    save_model(tmp_path, {}, model_type="gpt2")
+    with pytest.raises(SystemExit, match="convert_hf_to_gguf"):
         run_example(tmp_path, tmp_path / "out.gguf")
-    assert [path.name for path in tmp_path.iterdir()] == ["model.safetensors"]
+    assert not list(tmp_path.rglob("*.gguf"))
 
 
-def test_the_real_model(tmp_path):
-    weights = need_weights(layer=7).astype(np.float32)
-    run_example(ggml_peers.model_folder(), tmp_path / "smollm2.gguf")
-    stored = read_gguf(tmp_path / "smollm2.gguf")
-    types = [tensor.tensor_type.name for tensor in stored.values()]
-    assert {name: types.count(name) for name in types} == {"Q4_K": 30, "Q8_0": 181, "F32": 61}
-    assert relative_error(stored["model.layers.7.mlp.down_proj.weight"], weights) < 0.08
+def test_llama_cpp_measures_and_runs_the_real_model(tmp_path, monkeypatch):
+    run_llama("llama-perplexity", "--version")
+    need_weights(layer=0)
+    monkeypatch.chdir(tmp_path)
+    Path("text").write_text(" ".join((ROOT / "docs" / "ggml.md").read_text().split()))
+    reading = ["-f", "text", "-c", 128, "--chunks", 2, "-t", 1]
+
+    def perplexity(printed):
+        return float(re.search(r"Final estimate: PPL = ([\d.]+)", printed)[1])
+
+    assert run_example(ggml_peers.MODEL, "whole.gguf", "--type", "bf16") == 0
+    exact = perplexity(run_llama("llama-imatrix", "-m", "whole.gguf", *reading, "-o", "new.gguf"))
+    run_llama("llama-imatrix", "-m", "whole.gguf", "--in-file", "new.gguf", "--output-format", "dat", "-o", "old.dat")
+    new, old = ggml.read_importance("new.gguf"), ggml.read_importance("old.dat")
+    assert len(new) == len(old) == 7 * 30
+    for name, means in new.items():
+        np.testing.assert_allclose(old[name], means, rtol=1e-5)
+
+    assert run_example(ggml_peers.MODEL, "ours.gguf", "--importance", "new.gguf") == 0
+    run_llama("llama-quantize", "whole.gguf", "theirs.gguf", "Q4_K_M", 1)
+    assert types_in("ours.gguf") == types_in("theirs.gguf")
+    assert perplexity(run_llama("llama-perplexity", "-m", "ours.gguf", *reading)) < 1.15 * exact < 400
