@@ -13,6 +13,7 @@ from pathlib import Path
 
 import Cython
 import numpy
+from Cython.Compiler.Main import compile as translate
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
@@ -20,10 +21,14 @@ PACKAGE = Path("tensorpack")
 KERNELS = PACKAGE / "_native" / "kernels"
 # Not setuptools' own folder, which is a new one for each editable install.
 BUILD = Path("build", f"objects.{sysconfig.get_platform()}-{sys.implementation.cache_tag}")
-CYTHON_FLAGS = ["--cplus", "-3", "--force", "-X", "boundscheck=False,wraparound=False,cdivision=True"]
+DIRECTIVES = {"language_level": 3, "boundscheck": False, "wraparound": False, "cdivision": True}
+# Cython's own function type and pickling would add half to the time that each module takes to compile.
+DIRECTIVES |= {"binding": False, "auto_pickle": False}
 
 # Contraction would fuse a multiply and an add on some tiers only, and all must give the same bytes.
 COMMON_FLAGS = ["-std=c++17", "-g0", "-ffp-contract=off", "-fno-strict-aliasing", "-fvisibility=hidden"]
+# The kernels are unrolled and specialised by hand. -O3 takes a quarter longer for nothing, and -O1 spills their arrays.
+KERNEL_FLAGS = ["-O2", "-ftree-vectorize", "-fpeel-loops"]
 AVX2_FLAGS = ["-mavx2", "-mfma", "-mf16c"]
 AVX512_FLAGS = [*AVX2_FLAGS, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mavx512vbmi"]
 # An architecture's first tier has every kernel. A later one has only the .cpp files in folders of its name.
@@ -34,8 +39,9 @@ TIERS = {
 }
 TIERS["arm64"] = TIERS["aarch64"]
 LATER_TIERS = {tier for ladder in TIERS.values() for tier in list(ladder)[1:]}
-# The modules whose loops go over elements, and so need vectorising.
+# The modules whose loops go over elements, and so need vectorising, and those that spend their time in Python's API.
 NUMERIC = (KERNELS, PACKAGE / "ggml")
+GLUE = ("dlpack", "memory", "passes", "region")
 
 
 def tiers_for_target() -> dict[str, list[str]]:
@@ -78,16 +84,29 @@ def prerequisites(rule: Path) -> list[str]:
     return [file.replace("\\ ", " ") for file in re.findall(r"(?:\\ |\S)+", text)[1:]]
 
 
+def with_cimports(files: list[Path]) -> set[Path]:
+    """Those that exist, and all of ours that they cimport. Cython's own list misses `from package cimport module`."""
+    found = set()
+    while files:
+        if (file := files.pop()) not in found and file.exists():
+            found.add(file)
+            for origin, names in re.findall(r"^from (\S+) cimport (\([^)]*|.*)", file.read_text("utf-8"), re.MULTILINE):
+                base = Path(*origin.split("."))
+                files += [base.with_suffix(".pxd"), *(base / f"{name}.pxd" for name in re.findall(r"\w+", names))]
+    return found
+
+
 def translated(module: Path) -> Path:
-    """The C++ that Cython makes of a .pyx. It runs as a program, so that several can run at once."""
+    """The C++ that Cython makes of a .pyx. It runs in this process, since it takes longer to start than to work."""
     product = BUILD / module.with_suffix(".cpp")
 
     def make() -> list[str]:
-        subprocess.run([sys.executable, "-m", "cython", *CYTHON_FLAGS, "--depfile", module, "-o", product], check=True)
-        files = map(os.path.relpath, prerequisites(product.with_suffix(".cpp.dep")))
-        return [file for file in files if Path(file).is_relative_to(PACKAGE) and not file.endswith(".h")]
+        if translate(str(module), output_file=str(product), cplus=True, compiler_directives=DIRECTIVES).num_errors:
+            raise SystemExit(f"Cython could not translate {module}.")
+        return sources
 
-    refresh(product, (CYTHON_FLAGS, module.with_suffix(".pxd").exists()), make)
+    sources = sorted(map(str, with_cimports([module, module.with_suffix(".pxd")])))
+    refresh(product, (DIRECTIVES, sources), make)
     return product
 
 
@@ -120,7 +139,7 @@ class BuildInParallel(build_ext):
                 for module in modules
             }
             for module in sorted(modules, key=lambda module: -module.read_text(encoding="utf-8").count("cimport")):
-                objects[module].append(pool.submit(self.compile_module, module))
+                objects[module].append(pool.submit(self.compile_module, module, translated(module)))
             for module, extension in modules.items():
                 target = Path(self.get_ext_fullpath(extension.name))
                 files = [str(future.result()) for future in objects[module]]
@@ -131,13 +150,13 @@ class BuildInParallel(build_ext):
 
     def compile_for_tier(self, module: Path, source: Path, tier: str) -> Path:
         """Only these files see a tier's flags, so the rest runs on any CPU."""
-        flags = ["-O3", *tiers[tier], f"-DTP_TIER={tier}", f"-DTP_TIER_{tier.upper()}"]
+        flags = [*KERNEL_FLAGS, *tiers[tier], f"-DTP_TIER={tier}", f"-DTP_TIER_{tier.upper()}"]
         return self.compile(source, BUILD / source.with_suffix(f".{tier}.o"), module.parent, flags)
 
-    def compile_module(self, module: Path) -> Path:
-        source = translated(module)
-        level = "-O3" if any(map(module.is_relative_to, NUMERIC)) else "-O2"
-        flags = [level, "-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION"]
+    def compile_module(self, module: Path, source: Path) -> Path:
+        numeric = any(map(module.is_relative_to, NUMERIC))
+        level = KERNEL_FLAGS if numeric else ["-O1" if module.stem in GLUE else "-O2"]
+        flags = [*level, "-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION"]
         return self.compile(source, source.with_suffix(".o"), module.parent, flags)
 
     def compile(self, source: Path, product: Path, folder: Path, flags: list[str]) -> Path:
