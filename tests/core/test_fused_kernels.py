@@ -47,7 +47,8 @@ def test_byte_pixels(tier, dtype, pixel, picked, height, width, rng):
     mean, divisor = per_channel(MEAN, planes), per_channel(DIVISOR, planes)
     expected = narrowed((planes - mean) / divisor, dtype)
     options = {"dtype": dtype, "mean": mean.ravel(), "scale" if dtype == "int8" else "std": divisor.ravel()}
-    for name, kernel in [("CHW4", "convert_pixels"), ("LINEAR", "convert_planes")]:
+    pairs = [("CHW2", "convert_pixels")] if dtype == "float16" else []
+    for name, kernel in [("CHW4", "convert_pixels"), ("LINEAR", "convert_planes"), *pairs]:
         run_between_guards(
             lambda source, name=name: tp.plan(source, name, axes="HWC", strict=False, **options),
             frame,

@@ -66,6 +66,12 @@ struct tp_box {
 typedef void (*tp_kernel)(const tp_box* box, uint8_t* target, const uint8_t* source, const uint8_t* second,
                           uint8_t* third);
 
+// A scan's `third`: the range that it is given, and what it found outside. Each thread has its own.
+struct tp_status {
+  int64_t least, most, misfit;
+  int found;
+};
+
 // The table of a conversion has one row of float32 for each of these. The first six are the options, in the order
 // in which they apply. The last two belong to a shortcut.
 enum tp_row {

@@ -55,9 +55,6 @@ cdef extern from "kernel.h" nogil:
         int32_t options, shortcut
         int64_t row_bytes
 
-
-# What a scan is given, and what it found. Each thread has its own.
-cdef struct Status:
-    int64_t least, most
-    int64_t misfit
-    bint found
+    ctypedef struct Status "tp_status":
+        int64_t least, most, misfit
+        bint found

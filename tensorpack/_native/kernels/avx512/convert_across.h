@@ -7,7 +7,7 @@
 #include "avx512/gather.h"
 #include "convert/quads.h"
 #include "transpose/blocks.h"
-#include "transpose/plane.h"
+#include "transpose/matrix.h"
 
 namespace {
 
@@ -22,45 +22,47 @@ struct SharedValues {
 };
 
 // Dense pixels of half a line. Where they are `Padded`, the last plane repeats to the end of its quad.
-template <class Math, bool Padded, bool Stream>
-TP_NOINLINE void planes_to_quads(const tp_box& box, Byte* target, const Byte* source, const SharedValues shared) {
+template <class Math, bool Padded>
+TP_NOINLINE void planes_to_quads(const tp_box& box, bool stream, Byte* target, const Byte* source,
+                                 const SharedValues shared) {
   constexpr int kQuads = kCacheLine / 2 / kQuad;
   const tp_loop pixels = box.middle, channels = box.inner;
   const Index last = channels.times - 1;
   const Bytes whole = tabulate([](Byte i) { return i % kQuad * kQuad + i % kLane / kQuad; });
   const Bytes partial = whole | tabulate([=](Byte i) { return i % kQuad > Byte(last % kQuad) ? 0x80 : 0; });
   const Prefetcher fetch;
-  Leg(box.outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+  TP_FOR_PLACES(to, from, Turns{box.outer, target, source}) {
     const Index skew = channels.source % kCacheLine ? 0 : before_a_line(from) / kQuad & ~1;
-    in_blocks(pixels, kFloats, skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+    TP_FOR_PLACES(to, from, InBlocks{pixels, kFloats, skew, to, from}) {
       OneLane lines[kQuads];
       weave<kQuad>(lines, [&](int quad) TP_INLINE_LAMBDA {
         if (Padded && quad * kQuad > last) return OneLane::zero();
         const Byte* planes[kQuad];
         TP_EACH_VECTOR {
           planes[i] = from;
-          if (Stream) fetch(from + kAheadInPlane);
           if (!Padded || quad * kQuad + i < last) from += channels.source;
           keep_running(from);
         }
+        if (stream) TP_EACH_VECTOR fetch(planes[i] + kAheadInPlane);
         const auto load = [&](int i) TP_INLINE_LAMBDA { return Floats::load(planes[i]); };
         Byte lanes[Bytes::kSize];
         Math::template convert<ByLane<Integer8<true>>>(lanes, load, shared.table.options, shared);
         if (Padded && TP_UNLIKELY(quad == last / kQuad)) return OneLane{shuffle(Bytes::load(lanes), partial)};
         return OneLane{shuffle(Bytes::load(lanes), whole)};
       });
-      TP_UNROLL for (int i = 0; i < kQuads; ++i) put_line<Stream>(lines[i], to + i * kCacheLine);
-    });
-  });
-  if (Stream) finish_streaming();
+      if (stream && !before_a_line(to)) TP_UNROLL for (int i = 0; i < kQuads; ++i) lines[i].stream(to + i * kCacheLine);
+      else TP_UNROLL for (int i = 0; i < kQuads; ++i) lines[i].store(to + i * kCacheLine);
+    }
+  }
 }
 
 template <bool Padded, bool Stream>
 void quantize_pixels(const tp_box* box, Byte* target, const Byte* source, const Byte* values, Byte* header) {
   const tp_table table = load_scalar<tp_table>(header);
-  const auto run = with_math<Float32, Integer8<true>>(
-      table, [](auto math) { return planes_to_quads<decltype(math), Padded, Stream>; });
-  run(*box, target, source, {values, table});
+  const auto run =
+      with_math<Float32, Integer8<true>>(table, [](auto math) { return planes_to_quads<decltype(math), Padded>; });
+  run(*box, Stream, target, source, {values, table});
+  if (Stream) finish_streaming();
 }
 
 // Each way converts a lane of channels, and gives `put` a line of one plane after the other.
@@ -106,21 +108,19 @@ TP_NOINLINE void pixels_to_floats(const tp_box& box, Byte* target, const Byte* s
       keep_running(to);
     });
   };
-  Leg(box.outer).each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
+  TP_FOR_PLACES(target, source, Turns{box.outer, target, source}) {
     const Index skew = channels.target % kCacheLine ? 0 : before_a_line(target) / Float32::kSize;
     for (Index done = 0; done < channels.times; done += kBand) {
       const Index first = lesser(done, channels.times - Way::kChannels);
       const Index second = lesser(kBand, channels.times - first) - Way::kChannels;  // from the first lane
       Byte* const band = target + first * channels.target;
-      in_blocks(pixels, kFloats, skew, band, source + first * channels.source,
-                [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-                  if (Stream) fetch(from + kAhead, kFloats * kHalfLine);
-                  lane(to, from);
-                  if (Way::kChannels < kBand && second)
-                    lane(to + second * channels.target, from + second * channels.source);
-                });
+      TP_FOR_PLACES(to, from, InBlocks{pixels, kFloats, skew, band, source + first * channels.source}) {
+        if (Stream) fetch(from + kAhead, kFloats * kHalfLine);
+        lane(to, from);
+        if (Way::kChannels < kBand && second) lane(to + second * channels.target, from + second * channels.source);
+      }
     }
-  });
+  }
   if (Stream) finish_streaming();
 }
 

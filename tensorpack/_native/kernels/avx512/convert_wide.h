@@ -2,7 +2,9 @@
 #pragma once
 
 #include "avx512/gather.h"
+#include "convert/pairs.h"
 #include "convert/runs.h"
+#include "convert/via_floats.h"
 
 namespace {
 
@@ -43,20 +45,28 @@ void convert_wide(const tp_box* box, Byte* target, const Byte* source, const Byt
   }
 }
 
+// For runs that fill vectors, or else for `Short` ones.
+template <bool Short>
+tp_kernel pick_direct(const tp_box& box) {
+  return with_direct_pair(box, [&](auto from, auto to) -> tp_kernel {
+    using From = decltype(from);
+    using To = decltype(to);
+    // Long runs between bytes are looked up, and the widest types wait for memory anyway. Numbers of two bytes are too
+    // slow to get in and out of a masked block.
+    constexpr int kProduct = From::kSize * To::kSize;
+    if constexpr (Short ? kProduct == 4 && To::kSize != 2 : kProduct > 1 && To::kSize < 8)
+      return convert_wide<From, To, Short>;
+    else return nullptr;
+  });
+}
+
 tp_kernel pick_convert_wide(const tp_box& box) {
   if (box.inner.second) return nullptr;
-  return with_codec(box.source_type, [&](auto from) {
-    using From = decltype(from);
-    return with_codec(box.target_type, [&](auto to) -> tp_kernel {
-      using To = decltype(to);
-      if (fills_vectors(box.inner.times)) return convert_wide<From, To, false>;
-      // Numbers of two bytes are too slow to get in and out of a masked block.
-      if constexpr (From::kSize * To::kSize == 4 && To::kSize != 2) {
-        if (box.inner.times < kBlockSize) return convert_wide<From, To, true>;
-      }
-      return nullptr;
-    });
-  });
+  if (box.inner.times < kBlockSize) return pick_direct<true>(box);
+  if (!fills_vectors(box.inner.times)) return nullptr;
+  if (const tp_kernel kernel = pick_direct<false>(box)) return kernel;
+  const bool is_plain_cast = !box.has_options && (box.target_type == TP_FLOAT32 || box.target_type >= TP_INT4);
+  return is_plain_cast ? nullptr : ViaFloats<pick_direct<false>>::pick(box);
 }
 
 }  // namespace

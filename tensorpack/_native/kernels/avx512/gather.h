@@ -46,23 +46,31 @@ struct BlockMask {
   }
 };
 
-// Calls `way(to, from)` for blocks of a loop's turns. The last overlaps the one before it. In a long loop, the second
-// starts after `skew` turns, where the lines do.
-template <class Way>
-TP_INLINE void in_blocks(const tp_loop& loop, Index block, Index skew, Byte* to, const Byte* from, Way way) {
-  Index step = skew && loop.times >= 6 * block ? skew : block;
-  for (Index left = loop.times - block;; left -= step, step = block) {
-    way(to, from);
-    if (!left) return;
+// A walk over blocks of a loop's turns. The last overlaps the one before it. In a long loop, the second starts after
+// `skew` turns, where the lines do.
+struct InBlocks {
+  const tp_loop loop;
+  Index block, skew;
+  Byte* target;
+  const Byte* source;
+  Index step = skew && loop.times >= 6 * block ? skew : block, left = loop.times - block;
+  bool more = true;
+
+  TP_INLINE void advance() {
+    if (!left) return void(more = false);
     step = lesser(step, left);
-    to += step * loop.target, from += step * loop.source;
+    target += step * loop.target, source += step * loop.source;
+    left -= step, step = block;
   }
+};
+
+TP_INLINE Index skew_of_row(const tp_loop& pixels, Index block, const Byte* to) {
+  return pixels.times >= 6 * block ? before_a_line(to) / pixels.target : 0;
 }
 
 // The same for a row of dense pixels, whose stores it aligns.
-template <class Way>
-TP_INLINE void along_row(const tp_loop& pixels, Index block, Byte* to, const Byte* from, Way way) {
-  in_blocks(pixels, block, pixels.times > 2 * block ? before_a_line(to) / pixels.target : 0, to, from, way);
+TP_INLINE InBlocks along_row(const tp_loop& pixels, Index block, Byte* to, const Byte* from) {
+  return {pixels, block, skew_of_row(pixels, block, to), to, from};
 }
 
 TP_INLINE Bytes load_and_step(const Byte*& from, Index step) {

@@ -24,14 +24,14 @@ void gather_pixels(const tp_box* box, Byte* target, const Byte* source, const By
   const BlockMask<K> mask(footprint.size);
   const Part whole_pixels = Part::of(block * width);
   const bool fetches = tp_tuned.masks_hide_streams;
-  Leg(box->outer).each(target, source + footprint.low, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-    along_row(pixels, block, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+  TP_FOR_PLACES(to, from, Turns{box->outer, target, source + footprint.low}) {
+    TP_FOR_PLACES(to, from, along_row(pixels, block, to, from)) {
       Bytes loaded[K];
       if (fetches) prefetch(from + kAhead, K * Bytes::kSize);
       mask.load(loaded, from);
       whole_pixels.store(to, permute<K>(loaded, places) & is_data);
-    });
-  });
+    }
+  }
 }
 
 tp_kernel pick_gather_pixels(const tp_box& box) {

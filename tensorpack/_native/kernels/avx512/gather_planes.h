@@ -4,7 +4,7 @@
 
 #include "avx512/gather.h"
 #include "pixels/rotate.h"
-#include "transpose/plane.h"
+#include "transpose/matrix.h"
 
 namespace {
 
@@ -74,34 +74,38 @@ struct PermuteAndZip {
   }
 };
 
-template <class Way, tp_size S>
-void gather_planes(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
-  constexpr bool kFetches = S != TP_SMALL, kHuge = S == TP_HUGE;
+template <class Way, bool Fetches>
+TP_NOINLINE void gather_rows(const tp_box* box, bool huge, Byte* target, const Byte* source) {
   const tp_loop planes = box->middle, pixels = box->inner;
   const Index block = lesser<Index>(pixels.times, Bytes::kSize >> __builtin_ctz(box->element));
   const Footprint footprint(planes, pixels.source, block, box->element);
   const Way way(*box, footprint);
   const Part row = Part::of(block * box->element);
   const Index run = pixels.times * box->element, next = greater<Index>(box->outer.target, 1);
-  const bool stream = kHuge && run >= kVeryLongPlane && planes.target % kCacheLine == 0;
-  const bool fetches = kFetches || tp_tuned.masks_hide_streams;
+  const bool stream = Fetches && huge && run >= kVeryLongPlane && planes.target % kCacheLine == 0;
+  const bool fetches = Fetches || tp_tuned.masks_hide_streams;
   const Index ahead = run < kVeryLongPlane ? (kAhead / next + 1) * next : 2 * kAheadInPlane;
   const Prefetcher fetch;
-  Leg(box->outer).each(target, source + footprint.low, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+  TP_FOR_PLACES(to, from, Turns{box->outer, target, source + footprint.low}) {
     const StreamedBlocks streamed(stream, to, run, kCacheLine);
-    along_row(pixels, block, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+    TP_FOR_PLACES(to, from, along_row(pixels, block, to, from)) {
       const bool streams = streamed.has(to);
       if (fetches) fetch(from + kAhead, Way::kLoads * Bytes::kSize);
       way(from, planes.times, [&](Bytes line) TP_INLINE_LAMBDA {
         if (streams) line.stream(to);
         else row.store(to, line);
-        if (kFetches && !stream) fetch(to + ahead);
+        if (Fetches && !stream) fetch(to + ahead);
         to += planes.target;
         keep_running(to);
       });
-    });
-  });
-  if (kHuge) finish_streaming();
+    }
+  }
+}
+
+template <class Way, tp_size S>
+void gather_planes(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
+  gather_rows<Way, S != TP_SMALL>(box, S == TP_HUGE, target, source);
+  if (S == TP_HUGE) finish_streaming();
 }
 
 template <tp_size S>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "avx512/gather.h"
-#include "transpose/plane.h"
+#include "transpose/matrix.h"
 
 namespace {
 
@@ -53,15 +53,15 @@ TP_NOINLINE void band_of_half_squares(const tp_box& box, const tp_loop& outer, I
   const Index step = box.inner.source, planes = box.inner.times - first;
   const Index ahead = ahead_in_plane(pixels.times * E, outer.times > 1 ? outer.source : Block::kChannels * step);
   const Prefetcher fetch;
-  Leg(outer).each(target + first * E, source + first * step, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+  TP_FOR_PLACES(to, from, Turns{outer, target + first * E, source + first * step}) {
     const Index skew = step % kHalfLine ? 0 : before_a_line(from) % kHalfLine / E & ~1;
     Index second = 0;  // the two planes of a vector take turns to be fetched, if both exist
     const Index turn = planes > Block::kChannels / 2 ? Block::kChannels / 2 * step : 0;
-    in_blocks(pixels, kHalfLine / E, skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+    TP_FOR_PLACES(to, from, InBlocks{pixels, kHalfLine / E, skew, to, from}) {
       second ^= turn;
       Block::template run<F>(to, pixels.target, from, step, planes, second + ahead, fetch);
-    });
-  });
+    }
+  }
 }
 
 template <int E, int Width, Fetched F>
@@ -86,10 +86,10 @@ void half_squares_to_planes(const tp_box* box, Byte* target, const Byte* source,
   const tp_loop pixels = box->inner;
   const Index step = box->middle.target, ahead = ahead_in_plane(pixels.times * E, box->outer.target);
   const Prefetcher fetch;
-  Leg(box->outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+  TP_FOR_PLACES(to, from, Turns{box->outer, target, source}) {
     const Index skew = step % kHalfLine ? 0 : before_a_line(to) % kHalfLine / E;
     Index second = 0;
-    in_blocks(pixels, 2 * K, skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+    TP_FOR_PLACES(to, from, InBlocks{pixels, 2 * K, skew, to, from}) {
       Bytes woven[2][K / 2];
       TP_UNROLL for (int group = 0; group < 2; ++group) {
         weave<E>(woven[group], [&](int i) TP_INLINE_LAMBDA {
@@ -104,8 +104,8 @@ void half_squares_to_planes(const tp_box* box, Byte* target, const Byte* source,
         const Bytes planes = permute_eights(woven[0][c / 2], woven[1][c / 2], Bytes::load(kOrder[c % 2]));
         planes.half(0).store(to), planes.half(1).store(to + K * step);
       }
-    });
-  });
+    }
+  }
 }
 
 // Each line of a plane is visited twice, so the planes must not evict each other. They are fetched in advance where

@@ -21,7 +21,7 @@ TP_NOINLINE void work_out(Results<To::kSize>& results, const Byte* values, const
   Byte all[kByteValues];
   for (int i = 0; i < kByteValues; ++i) all[i] = Byte(i);
   with_math<From, To>(table, [&](auto math) {
-    for (int part = 0; part < kTableVectors; ++part) {
+    _Pragma("GCC unroll 1") for (int part = 0; part < kTableVectors; ++part) {
       const auto load = [&](int i) { return From::load(all + part * kBlockSize + i * kFloats); };
       Bytes numbers[To::kSize];
       decltype(math)::template convert<To>(reinterpret_cast<Byte*>(numbers), load, table.options, value);
@@ -51,13 +51,13 @@ struct LookUp {
       places[c] = tabulate([=](Byte i) TP_INLINE_LAMBDA { return first + before_zips(i, kLane / Width) * step; });
     }
     const bool fetches = tp_tuned.masks_hide_streams;
-    Leg(box.outer).each(target, source + footprint.low, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-      along_row(pixels, Bytes::kSize, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+    TP_FOR_PLACES(to, from, Turns{box.outer, target, source + footprint.low}) {
+      TP_FOR_PLACES(to, from, along_row(pixels, Bytes::kSize, to, from)) {
         Bytes loaded[K], woven[Width];
         if (fetches) prefetch(from + kAhead, K * Bytes::kSize);
         mask.load(loaded, from);
         TP_UNROLL for (int plane = 0; plane < Planes; ++plane, to += channels.target) {
-          if (plane && plane >= channels.times) return;
+          if (plane && plane >= channels.times) break;
           weave<1, Width, Live * Size>(woven, [&](int byte) TP_INLINE_LAMBDA {
             const int c = plane + byte / Size;
             const Bytes bytes = K * Width > 1 ? permute<K>(loaded, places[c]) : loaded[0];
@@ -65,8 +65,8 @@ struct LookUp {
           });
           TP_UNROLL for (int i = 0; i < Width; ++i) put_line<Stream>(woven[i], to + i * Bytes::kSize);
         }
-      });
-    });
+      }
+    }
   }
 };
 
@@ -119,6 +119,10 @@ tp_kernel pick_look_up_pixels(const tp_box& box) {
         using To = decltype(to);
         constexpr int K = decltype(loads)::value, kLive = lesser(K, channels.value), kSize = To::kSize;
         if (box.middle.target == kSize) return look_up_pixels<To, LookUp<K, kSize, kLive, 1, kSize, false>>;
+        if constexpr (__is_same(To, Float16)) {
+          if (box.middle.target == 4 && box.padding) return look_up_pixels<To, LookUp<K, kSize, 1, 1, 4, Stream>>;
+          if (box.middle.target == 4) return look_up_pixels<To, LookUp<K, kSize, 1, 2, 4, Stream>>;
+        }
         if constexpr (kSize == 2) {
           if (box.middle.target == kLane) return look_up_pixels<To, LookUp<K, kSize, 1, kLive, kLane, Stream>>;
         }

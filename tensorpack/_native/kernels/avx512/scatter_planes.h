@@ -43,41 +43,46 @@ struct PermuteThree {
   }
 };
 
-template <int E, class Way, bool Short, tp_size S>
-void scatter_planes(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
-  constexpr bool kFetches = S != TP_SMALL, kHuge = S == TP_HUGE;
+template <int E, class Way, bool Short, bool Fetches>
+TP_NOINLINE void scatter_rows(const tp_box* box, bool huge, Byte* target, const Byte* source) {
   const tp_loop pixels = box->middle, planes = box->inner;
   const Index block = Short ? pixels.times : Bytes::kSize / E, size = block * pixels.target;
   const Part row = Part::of(block * E), last = Part::of((size - 1) % Bytes::kSize + 1);
   const bool ragged = pixels.times * pixels.target % kCacheLine;
-  const bool stream = kHuge && pixels.times * E >= (ragged ? kVeryLongPlane : kLongPlane);
+  const bool stream = Fetches && huge && pixels.times * E >= (ragged ? kVeryLongPlane : kLongPlane);
   const Way way;
   const Prefetcher fetch;
-  Leg(box->outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+  TP_FOR_PLACES(to, from, Turns{box->outer, target, source}) {
     const StreamedBlocks streamed(stream, to, pixels.times * pixels.target, size);
-    const auto run = [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+    const Index skew = stream ? pixels_to_a_line(to, pixels.target) : Short ? 0 : skew_of_row(pixels, block, to);
+    TP_FOR_PLACES(to, from, InBlocks{pixels, block, skew, to, from}) {
       const bool streams = streamed.has(to);
       Bytes woven[Way::kStores];
       way(woven, [&](int plane) TP_INLINE_LAMBDA {
         if (plane && TP_UNLIKELY(plane >= planes.times)) return Bytes::zero();
-        if (kFetches) fetch(from + kAhead);
+        if (Fetches) fetch(from + kAhead);
         const Bytes line = Short ? row.load(from) : Bytes::load(from);
         from += planes.source;
         keep_running(from);
         return line;
       });
       TP_UNROLL for (int i = 0; i < Way::kStores; ++i, to += Bytes::kSize) {
-        if (Short && (i + 1) * Bytes::kSize >= size) return last.store(to, woven[i]);
+        if (Short && (i + 1) * Bytes::kSize >= size) {
+          last.store(to, woven[i]);
+          break;
+        }
         if (streams) woven[i].stream(to);
         else woven[i].store(to);
-        if (kFetches && !streams) fetch(to + kAhead);
+        if (Fetches && !streams) fetch(to + kAhead);
       }
-    };
-    if (Short) run(to, from);
-    else if (stream) in_blocks(pixels, block, pixels_to_a_line(to, pixels.target), to, from, run);
-    else along_row(pixels, block, to, from, run);
-  });
-  if (kHuge) finish_streaming();
+    }
+  }
+}
+
+template <int E, class Way, bool Short, tp_size S>
+void scatter_planes(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
+  scatter_rows<E, Way, Short, S != TP_SMALL>(box, S == TP_HUGE, target, source);
+  if (S == TP_HUGE) finish_streaming();
 }
 
 template <int E, class Way, tp_size S>

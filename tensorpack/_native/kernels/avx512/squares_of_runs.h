@@ -21,8 +21,8 @@ void copy_squares(const tp_box* box, Byte* target, const Byte* source, const Byt
   const RowsAndColumns loops(*box);
   const tp_loop rows = loops.rows, columns = loops.columns;
   const Prefetcher fetch;
-  in_blocks(rows, kRows, before_a_line(target) / Size, target, source, [&](Byte* to, const Byte* from) {
-    in_blocks(columns, kSide, 0, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+  TP_FOR_PLACES(to, from, InBlocks{rows, kRows, before_a_line(target) / Size, target, source}) {
+    TP_FOR_PLACES(to, from, InBlocks{columns, kSide, 0, to, from}) {
       OneLane woven[Lines][kSide];
       TP_UNROLL for (int line = 0; line < Lines; ++line) {
         weave<Size>(woven[line], [&](int) TP_INLINE_LAMBDA {
@@ -32,8 +32,8 @@ void copy_squares(const tp_box* box, Byte* target, const Byte* source, const Byt
       }
       TP_UNROLL for (int column = 0; column < kSide; ++column, to += columns.target)
         TP_UNROLL for (int i = 0; i < Lines; ++i) put_line<Stream>(woven[i][column], to + i * kCacheLine);
-    });
-  });
+    }
+  }
   if (Stream) finish_streaming();
 }
 

@@ -2,12 +2,11 @@
 // costs more shuffles than the wider vector saves.
 #include "vec/vec.h"
 
-#include "avx512/bands.h"
+#include "avx512/band_choice.h"
 #include "avx512/half_squares.h"
 #include "avx512/picks.h"
-#include "avx512/squares.h"
+#include "avx512/square_pixels.h"
 #include "avx512/whole_pixels.h"
-#include "avx512/wide_pixels.h"
 #include "offers.h"
 
 namespace avx512 {
@@ -26,13 +25,15 @@ template <tp_size S>
 tp_kernel pick_cached(const tp_box& box) {
   const bool fills_pairs = box.element > 1 && box.middle.target == kLinePair && makes_dense_pixels(box);
   if (tp_tuned.fetches_line_pairs && fills_pairs) return nullptr;
-  return first_of<pick_deinterleave<S == TP_SMALL ? TP_PLAIN : TP_FETCHING>, pick_bands_first, pick_half_squares<S>,
-                  pick_whole_pixels<S>, pick_squares<false>, pick_bands<false>, pick_wide_pixels_to_planes<false>>(box);
+  return first_of<pick_deinterleave<S == TP_SMALL ? TP_PLAIN : TP_FETCHING>, pick_any_rows_first, pick_half_squares<S>,
+                  pick_whole_pixels<S>, pick_square_pixels<false>, pick_line_pixels<false>, pick_any_rows<false>,
+                  pick_bands<WidePixels, false>>(box);
 }
 
 tp_kernel pick_lines(const tp_box& box) {
-  return for_long_rows<pick_deinterleave<TP_STREAMING>, pick_bands<true>, pick_squares<true>,
-                       pick_half_squares<TP_HUGE>, pick_whole_pixels<TP_HUGE>, pick_wide_pixels_to_planes<true>>(box);
+  return for_long_rows<pick_deinterleave<TP_STREAMING>, pick_any_rows<true>, pick_square_pixels<true>,
+                       pick_line_pixels<true>, pick_half_squares<TP_HUGE>, pick_whole_pixels<TP_HUGE>,
+                       pick_bands<WidePixels, true>>(box);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "avx512/gather.h"
-#include "transpose/plane.h"
+#include "transpose/matrix.h"
 
 namespace {
 
@@ -24,12 +24,12 @@ struct ToWholePixels {
     // So many pixels keep the target aligned. Planes that compete need their own alignment more.
     const Index unit = Lanes % 4 == 0 || (!stream && collides(channels.source)) ? 1 : Lanes % 2 ? 4 : 2;
     const Prefetcher fetch;
-    Leg(box.outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+    TP_FOR_PLACES(to, from, Turns{box.outer, target, source}) {
       // Streaming needs the target aligned. Then the source is, as far as whole units get it.
       const Index skew = (stream ? pixels_to_a_line(to, pixels.target) : 0) +
                          (channels.source % kCacheLine ? 0 : before_a_line(from) / E & -unit);
       const StreamedBlocks streamed(stream, to, pixels.times * pixels.target, kWidth * kCacheLine);
-      in_blocks(pixels, Bytes::kSize / E, skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+      TP_FOR_PLACES(to, from, InBlocks{pixels, Bytes::kSize / E, skew, to, from}) {
         Bytes woven[Lanes][K], lines[Bytes::kLanes];
         TP_UNROLL for (int lane = 0; lane < Lanes; ++lane) {
           weave<E>(woven[lane], [&](int i) TP_INLINE_LAMBDA {
@@ -46,8 +46,8 @@ struct ToWholePixels {
           else TP_UNROLL for (int i = 0; i < 4; ++i) lines[i].store(to + i * kWidth * kLane);
           if (TP_UNLIKELY(fetches && !stream)) fetch(next + n * kCacheLine, Bytes::kLanes * kCacheLine);
         }
-      });
-    });
+      }
+    }
   }
 };
 
@@ -63,10 +63,10 @@ struct FromWholePixels {
     const bool stream = huge && pixels.times * E >= kLongPlane && channels.target % kCacheLine == 0;
     const Part last_line = Part::of(kCacheLine - (kWidth - channels.times) * E);
     const Prefetcher fetch;
-    Leg(box.outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+    TP_FOR_PLACES(to, from, Turns{box.outer, target, source}) {
       const Index skew = channels.target % kCacheLine ? 0 : before_a_line(to) / E;
       const StreamedBlocks streamed(stream, to, pixels.times * E, kCacheLine);
-      in_blocks(pixels, Bytes::kSize / E, skew, to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+      TP_FOR_PLACES(to, from, InBlocks{pixels, Bytes::kSize / E, skew, to, from}) {
         Bytes lanes[kWidth], lines[K];
         TP_UNROLL for (int n = 0; n < kWidth; n += Bytes::kLanes) {
           transpose_lanes(lanes + n, [&](int i) TP_INLINE_LAMBDA {
@@ -88,8 +88,8 @@ struct FromWholePixels {
           if (TP_UNLIKELY(streams)) each_plane([&](int i) TP_INLINE_LAMBDA { lines[i].stream(to); });
           else each_plane([&](int i) TP_INLINE_LAMBDA { fetch(to + ahead), lines[i].store(to); });
         }
-      });
-    });
+      }
+    }
   }
 };
 
@@ -99,28 +99,28 @@ void whole_pixels(const tp_box* box, Byte* target, const Byte* source, const Byt
   if (S == TP_HUGE) finish_streaming();
 }
 
-template <template <int, int> class Way, tp_size S>
+template <template <int, int> class Way, tp_size S, int... Elements>
 tp_kernel whole_pixels_of(Index element, Index pixel, Index pixels) {
-  if (element > 4 || pixel % kLane || pixel < 2 * kLane || pixel > kMostLanes * kLane) return nullptr;
-  if (pixels * element < Bytes::kSize) return nullptr;
-  return with_at_least<1, 2, 4>(element, [&](auto size) {
+  if (pixel % kLane || pixel < 2 * kLane || pixel > kMostLanes * kLane) return nullptr;
+  if (((element != Elements) && ...) || pixels * element < Bytes::kSize) return nullptr;
+  return with_at_least<Elements...>(element, [&](auto size) {
     return with_at_least<2, 3, 4, 5, 6, kMostLanes>(pixel / kLane, [](auto lanes) -> tp_kernel {
       return whole_pixels<Way<decltype(size)::value, lanes.value>, S>;
     });
   });
 }
 
-// Within the caches, AVX2 unpacks wider elements as fast, and on some CPUs bytes too.
+// Wider elements unpack as fast by AVX2 or by bands. Within the caches of some CPUs, so do bytes.
 template <tp_size S>
 tp_kernel pick_whole_pixels(const tp_box& box) {
   const Index size = box.element, pixel = box.inner.source, channels = box.middle.times;
   if (makes_dense_pixels(box)) {
     if (box.padding > kMostPaddedLanes * kLane || has_few_byte_planes(box)) return nullptr;
-    return whole_pixels_of<ToWholePixels, S>(size, box.middle.target, box.middle.times);
+    return whole_pixels_of<ToWholePixels, S, 1, 2, 4>(size, box.middle.target, box.middle.times);
   }
   if (box.padding || channels * size <= pixel - kLane || channels * size > pixel) return nullptr;
-  if (S != TP_HUGE && (size > 1 || tp_tuned.halves_split_bytes || collides(box.middle.target))) return nullptr;
-  return whole_pixels_of<FromWholePixels, S>(size, pixel, box.inner.times);
+  if (S != TP_HUGE && (tp_tuned.halves_split_bytes || collides(box.middle.target))) return nullptr;
+  return whole_pixels_of<FromWholePixels, S, 1>(size, pixel, box.inner.times);
 }
 
 }  // namespace

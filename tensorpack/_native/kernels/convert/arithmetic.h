@@ -26,12 +26,18 @@ template <class To, class Values>
 TP_INLINE void divide_and_store(Byte* to, FloatBlock& x, int options, const Values& values) {
   if (options & row_bit(TP_STD)) TP_EACH_VECTOR x[i] = x[i] / values(TP_STD, i);
   if (options & row_bit(TP_SCALE)) TP_EACH_VECTOR x[i] = x[i] / values(TP_SCALE, i);
-  if constexpr (To::kInteger) {
+  if constexpr (To::kInteger && To::kSize > 1) {
+    const bool shifted = options & row_bit(TP_ZERO_POINT);
+    TP_EACH_VECTOR x[i] = select(is_nan(x[i]), Floats::all(0), x[i]);
+    To::quantize(to, x, shifted, [&](int i) TP_INLINE_LAMBDA { return values(TP_ZERO_POINT, i); });
+  } else if constexpr (To::kInteger) {
     const Floats far = Floats::all(1024), zero = Floats::all(0), rounder = Floats::all(kRounder);
     TP_EACH_VECTOR x[i] = max(min(select(is_nan(x[i]), zero, x[i]), far), zero - far);
     if (options & row_bit(TP_ZERO_POINT)) TP_EACH_VECTOR x[i] = x[i] + rounder - rounder + values(TP_ZERO_POINT, i);
+    To::store(to, x);
+  } else {
+    To::store(to, x);
   }
-  To::store(to, x);
 }
 
 // Each says which rows it reads, and converts a block. `load(i)` gives the block's vector i.
@@ -108,14 +114,17 @@ struct FixedPoint {
 // Calls `use` with the table's way. A shortcut that does not suit these types gives way to the rule.
 template <class From, class To, class Use>
 TP_INLINE auto with_math(const tp_table& table, Use use) {
-  if (!table.options) return use(Cast());
-  if constexpr (From::kInteger) {
+  constexpr bool kFromBytes = From::kInteger && From::kSize == 1;
+  if constexpr (!To::kInteger || (kFromBytes && To::kSize == 1)) {  // other integers come with a scale, or by casts.h
+    if (!table.options) return use(Cast());
+  }
+  if constexpr (kFromBytes) {
     if (table.shortcut == TP_AFFINE) return use(Affine());
   }
-  if constexpr (From::kInteger && To::kSize > 1) {
+  if constexpr (kFromBytes && To::kSize > 1) {
     if (table.shortcut == TP_SPLIT_RECIPROCAL) return use(SplitReciprocal());
   }
-  if constexpr (To::kInteger) {
+  if constexpr (To::kInteger && To::kSize == 1) {
     if (table.shortcut == TP_FIXED_POINT)
       return table.options & kBeforeDividing ? use(FixedPoint<true>()) : use(FixedPoint<false>());
   }

@@ -59,12 +59,12 @@ template <class Way>
 void cast_pixels(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
   const Index pixel = box->middle.target, planes = box->inner.times, step = box->inner.source;
   const Leg blocks(box->middle.times, Way::kPixels, pixel, kFloat);
-  Leg(box->outer).each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
-    blocks.each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+  TP_FOR_PLACES(target, source, Turns{box->outer, target, source}) {
+    TP_FOR_PLACES(to, from, Along{blocks, target, source}) {
       for (Index first = 0; first * kHalf < pixel; first += Way::kWidth)
         Way::run(to + first * kHalf, pixel, from + first * step, step, planes - first);
-    });
-  });
+    }
+  }
 }
 
 // The widest vector of which a pixel is a whole number.
@@ -96,14 +96,15 @@ void cast_planes(const tp_box* box, Byte* target, const Byte* source, const Byte
       TP_UNROLL for (int i = 0; i < Bytes::kLanes; ++i) planes[plane].lane(i).store_widened(to + i * kHalves * kFloat);
     }
   };
-  Leg(box->outer).each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
+  TP_FOR_PLACES(target, source, Turns{box->outer, target, source}) {
     for (Index first = 0, count; first < pixels; first += count) {
       count = pixels - first < 2 * kStretch ? pixels - first : kStretch;
       const Leg blocks(count, Block::kRows, kFloat, pixel);
-      lanes.each(target + first * kFloat, source + first * pixel,
-                 [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA { blocks.each(to, from, widen); });
+      TP_FOR_PLACES(to, from, Along{lanes, target + first * kFloat, source + first * pixel}) {
+        TP_FOR_PLACES(to, from, Along{blocks, to, from}) widen(to, from);
+      }
     }
-  });
+  }
 }
 
 tp_kernel pick_cast_planes(const tp_box&) { return cast_planes; }

@@ -76,12 +76,12 @@ TP_INLINE void cover_rows(const tp_box& box, Stray stray, Byte* target, const By
   const Index last = greater<Index>(rows, 0) + (pixels - N) * box.middle.source;
   const GuardedBlocks<N, Blocks> run = {box, source + lesser<Index>(rows, 0) + stray.before,
                                         source + last - stray.behind, blocks};
-  Leg(box.outer).each(target, source, [&](Byte* to, const Byte* from) {
+  TP_FOR_PLACES(to, from, Turns{box.outer, target, source}) {
     const Index skew = pixels >= 16 * N ? -uintptr_t(to) % Bytes::kSize / box.middle.target : 0;
     if (skew) run(to, from, 0, 1);
     run(to, from, skew, (pixels - skew) / N);
     if ((pixels - skew) % N) run(to, from, pixels - N, 1);
-  });
+  }
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "convert/driver.h"
+#include "convert/pairs.h"
+#include "convert/via_floats.h"
 
 namespace {
 
@@ -13,10 +15,14 @@ void convert(const tp_box* box, Byte* target, const Byte* source, const Byte* va
   ConvertDriver{converter, From::kSize, To::kSize, table}.run(*box, target, source, values);
 }
 
+tp_kernel pick_direct(const tp_box& box) {
+  return with_direct_pair(box, [](auto from, auto to) -> tp_kernel { return convert<decltype(from), decltype(to)>; });
+}
+
 tp_kernel pick_convert(const tp_box& box) {
-  return with_codec(box.source_type, [&](auto from) {
-    return with_codec(box.target_type, [](auto to) -> tp_kernel { return convert<decltype(from), decltype(to)>; });
-  });
+  if (const tp_kernel kernel = pick_plain_cast(box)) return kernel;
+  if (const tp_kernel kernel = pick_direct(box)) return kernel;
+  return ViaFloats<pick_direct>::pick(box);
 }
 
 // Long runs of bytes that become wider numbers are nearly all writing. Others gain too little to be worth the code.
@@ -35,10 +41,11 @@ void convert_streaming(const tp_box* box, Byte* target, const Byte* source, cons
 tp_kernel pick_convert_streaming(const tp_box& box) {
   if (!kCanStream || box.source_type != TP_UINT8 || box.inner.second || box.inner.times < 8 * kBlockSize)
     return pick_convert(box);
-  return with_codec(box.target_type, [&](auto to) -> tp_kernel {
+  const tp_kernel kernel = with_codec(box.target_type, [&](auto to) -> tp_kernel {
     if constexpr (decltype(to)::kSize > 1) return convert_streaming<decltype(to)>;
-    else return pick_convert(box);
+    else return nullptr;
   });
+  return kernel ? kernel : pick_convert(box);
 }
 
 }  // namespace

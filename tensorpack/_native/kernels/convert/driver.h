@@ -60,15 +60,15 @@ struct ConvertDriver {
   // A run shorter than a block goes through buffers.
   void any_length(Runs runs, Byte* target, const Byte* source, const Byte* values) const {
     if (runs.count >= kBlockSize) return converter(runs, target, source, values, table);
-    constexpr Index kAtOnce = 16, kPitch = kBlockSize * 4;
-    Byte in[kAtOnce * kPitch] = {}, out[kAtOnce * kPitch];
+    constexpr Index kAtOnce = 16, kIn = kBlockSize * 4, kOut = kBlockSize * 8;  // bytes, for the widest types
+    Byte in[kAtOnce * kIn] = {}, out[kAtOnce * kOut];
     const tp_loop loop = runs.loop;
     for (Index first = 0; first < loop.times; first += kAtOnce) {
       const Index some = lesser(kAtOnce, loop.times - first);
-      copy_rows(in, kPitch, source + first * loop.source, loop.source, some, runs.count * from_size);
-      converter({{some, kPitch, kPitch, loop.second}, kBlockSize, runs.step, runs.period}, out, in,
+      copy_rows(in, kIn, source + first * loop.source, loop.source, some, runs.count * from_size);
+      converter({{some, kOut, kIn, loop.second}, kBlockSize, runs.step, runs.period}, out, in,
                 values + first * loop.second, table);
-      copy_rows(target + first * loop.target, loop.target, out, kPitch, some, runs.count * to_size);
+      copy_rows(target + first * loop.target, loop.target, out, kOut, some, runs.count * to_size);
     }
   }
 

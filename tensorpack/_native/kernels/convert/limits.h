@@ -59,7 +59,8 @@ struct ConvertPixelsLimits : AnyBox {
   static bool takes(const tp_box& box) {
     const Index size = vector_bytes_of(box.target_type), pixel = box.middle.target;
     if (reads_float_planes(box)) return size == 1 && pixel == kQuad;
-    const bool fits = pixel == kQuad * size || (pixel == kLane && size == kHalf);
+    const bool fits = pixel == kQuad * size || (box.target_type == TP_FLOAT16 && pixel == 2 * kHalf) ||
+                      (pixel == kLane && size == kHalf);
     return reads_byte_pixels(box) && fits && box.middle.times >= kLeastPixels;
   }
   static double cycles(const tp_box& box) {

@@ -1,5 +1,5 @@
-// Converts uint8 pixels (the middle loop) of up to four bytes to dense ones of four or eight wider numbers.
-// The shuffle that widens the channels (the inner loop) also picks, orders and pads them: one pixel goes to each lane.
+// Converts uint8 pixels (the middle loop) of up to four bytes to dense ones of two, four or eight wider numbers.
+// The shuffle that widens the channels (the inner loop) also picks, orders and pads them: a lane has four numbers.
 #pragma once
 
 #include "convert/byte_pixels.h"
@@ -8,26 +8,31 @@
 
 namespace {
 
-constexpr int kBlockPixels = kBlockSize / kQuad;
+// How many numbers are worked out for a pixel of `width`.
+constexpr int worked_out(int width) { return lesser(width, kQuad); }
 
-// Option values for each lane's pixel. Those of padding turn its zero into zero.
+// Option values for each lane's pixels. Those of padding turn its zero into zero.
 struct PerPixel {
   Floats row[TP_ROWS];
 
   static float for_padding(int row) { return row == TP_SOURCE_SCALE || row == TP_STD || row == TP_SCALE; }
-  PerPixel(const ChannelValues& values, Index channels) {
+  PerPixel(const ChannelValues& values, Index channels, int width) {
     for (int r = 0; r < TP_ROWS; ++r) {
       float lanes[kFloats];
-      for (int i = 0; i < kFloats; ++i) lanes[i] = i % kQuad < channels ? values.of[i % kQuad][r] : for_padding(r);
+      for (int i = 0; i < kFloats; ++i) {
+        const int c = i & (width - 1);
+        lanes[i] = c < channels ? values.of[c][r] : for_padding(r);
+      }
       row[r] = Floats::load(lanes);
     }
   }
   TP_INLINE Floats operator()(tp_row r, int) const { return row[r]; }
 };
 
-// One load brings four pixels.
+// One load brings four pixels, which become `Width` numbers each.
+template <int Width>
 struct PixelReader {
-  static constexpr int kVectorsPerLoad = kQuad / Bytes::kLanes;
+  static constexpr int kVectorsPerLoad = Width / Bytes::kLanes;
   Bytes widen[kVectorsPerLoad];
   Index offset, step;
   Stray stray;
@@ -35,10 +40,12 @@ struct PixelReader {
   explicit TP_NOINLINE PixelReader(const tp_box& box) : step(kQuad * box.middle.source) {
     const Footprint four(box.inner, box.middle.source, kQuad, 1);
     offset = four.low, stray = {0, kLane - four.size};
-    LaneTable tables[kQuad];
+    LaneTable tables[Width];
     for (int pixel = 0; pixel < kQuad; ++pixel)
-      for (Index c = 0; c < box.inner.times; ++c)
-        tables[pixel].set(4 * c, pixel * box.middle.source + c * box.inner.source - offset, 1);
+      for (Index c = 0; c < box.inner.times; ++c) {
+        const Index place = pixel * box.middle.source + c * box.inner.source - offset;
+        tables[pixel * Width / kQuad].set(kFloat * (pixel * Width + c), place, 1);
+      }
     for (int i = 0; i < kVectorsPerLoad; ++i) widen[i] = Bytes::load(tables + i * Bytes::kLanes);
   }
   TP_INLINE Floats operator()(const Byte* from, int i) const {
@@ -48,15 +55,16 @@ struct PixelReader {
 };
 
 template <class To, class Math, int Width, bool Stream>
-TP_NOINLINE void convert_blocks(Byte* to, const Byte* from, Index blocks, const PixelReader& reader, int options,
-                                const PerPixel& per_pixel) {
-  const PixelReader read = reader;  // copies, which no store can touch, stay in registers
+TP_NOINLINE void convert_blocks(Byte* to, const Byte* from, Index blocks, const PixelReader<worked_out(Width)>& reader,
+                                int options, const PerPixel& per_pixel) {
+  constexpr int kBlockPixels = kBlockSize / worked_out(Width);
+  const auto read = reader;  // copies, which no store can touch, stay in registers
   const PerPixel values = per_pixel;
-  for (; blocks; --blocks, from += Bytes::kLanes * read.step, to += kBlockPixels * Width * To::kSize) {
+  for (; blocks; --blocks, from += kBlockPixels / kQuad * read.step, to += kBlockPixels * Width * To::kSize) {
     const auto load = [&](int i) TP_INLINE_LAMBDA { return read(from, i); };
-    if constexpr (Width == kQuad && Stream) {
+    if constexpr (Width <= kQuad && Stream) {
       Math::template convert<Streamed<To>>(to, load, options, values);
-    } else if constexpr (Width == kQuad) {
+    } else if constexpr (Width <= kQuad) {
       Math::template convert<To>(to, load, options, values);
     } else if constexpr (Bytes::kLanes == 1 && !Stream) {
       // Each pixel is read back as it was stored, in one piece, so that it never leaves its register.
@@ -87,8 +95,9 @@ void convert_pixels(const tp_box* box, Byte* target, const Byte* source, const B
       with_math<From, To>(table, [](auto math) { return convert_blocks<To, decltype(math), Width, false>; });
   const auto aligned =
       with_math<From, To>(table, [](auto math) { return convert_blocks<To, decltype(math), Width, Stream>; });
-  const PixelReader reader(*box);
-  const PerPixel per_pixel(ChannelValues(box->inner, values, table), box->inner.times);
+  constexpr int kNumbers = worked_out(Width), kBlockPixels = kBlockSize / kNumbers;
+  const PixelReader<kNumbers> reader(*box);
+  const PerPixel per_pixel(ChannelValues(box->inner, values, table), box->inner.times, kNumbers);
   cover_rows<kBlockPixels>(*box, reader.stray, target, source, [&](Byte* to, const Byte* from, Index count) {
     (uintptr_t(to) % kLane ? blocks : aligned)(to, from, count, reader, table.options, per_pixel);
   });
@@ -102,6 +111,9 @@ tp_kernel pick_convert_pixels(const tp_box& box) {
     constexpr bool kStream = Stream && kCanStream;
     if constexpr (To::kSize == 2) {
       if (box.middle.target == kLane) return convert_pixels<To, 2 * kQuad, kStream>;
+    }
+    if constexpr (__is_same(To, Float16)) {
+      if (box.middle.target == 2 * kHalf) return convert_pixels<To, 2, kStream>;
     }
     // Results of one byte are bound by the arithmetic, so they are never streamed.
     if constexpr (To::kSize > 1) return convert_pixels<To, kQuad, kStream>;

@@ -1,8 +1,7 @@
 // Copies runs of bytes and zeroes the padding behind each. A fill is the case of empty runs.
 #pragma once
 
-#include "copy/leg.h"
-#include "copy/run.h"
+#include "copy/long_runs.h"
 
 namespace {
 
@@ -34,12 +33,12 @@ template <int Unit, bool Exact>
 void copy_short_runs(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
   const tp_loop runs = box->middle;
   const Index second = box->element - Unit;
-  Leg(box->outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+  TP_FOR_PLACES(to, from, Turns{box->outer, target, source}) {
     _Pragma("GCC unroll 4") for (Index left = runs.times; left; --left, to += runs.target, from += runs.source) {
       copy_fixed<Unit>(to, from);
       if constexpr (!Exact) copy_fixed<Unit>(to + second, from + second);
     }
-  });
+  }
 }
 
 // These touch nothing outside the runs and their padding, and suit any box.
@@ -77,33 +76,6 @@ void copy_neighbours(const tp_box* box, Byte* target, const Byte* source, const 
   tp_box rest = *box;
   rest.outer.times = left;
   copy_runs<Size, 0>(&rest, target, source, limit, nullptr);
-}
-
-// Runs of a few lines or more, without padding. Each way copies one, and knows where the next lies.
-template <void (*Way)(Byte* to, const Byte* from, Index size, const tp_loop& runs)>
-void copy_long_runs(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
-  const tp_loop runs = box->middle;
-  const Index size = box->element;
-  Leg(box->outer).each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-    for (Index left = runs.times; left; --left, to += runs.target, from += runs.source) Way(to, from, size, runs);
-  });
-}
-
-// Not memcpy: on Zen 3, glibc's takes fifteen times as long if the target lies just behind the source within a page.
-TP_INLINE void one_stream(Byte* to, const Byte* from, Index size, const tp_loop&) {
-  cover<kLong>(to, size, [&](auto unit, Index i) TP_INLINE_LAMBDA {
-    prefetch(from + i + kAhead / 2, 1), prefetch(to + i + kAhead / 2, 1);
-    copy_fixed<unit.value>(to + i, from + i);
-  });
-}
-
-// Each scattered run is a new stream, which the hardware would notice too late.
-TP_INLINE void fetching_ahead(Byte* to, const Byte* from, Index size, const tp_loop& runs) {
-  const Index ahead = (size < kAhead / 4 ? 8 : size < kAhead ? 3 : 1) * runs.source;
-  cover<kLong>(to, size, [&](auto unit, Index i) TP_INLINE_LAMBDA {
-    prefetch(from + i + ahead, 1);
-    copy_fixed<unit.value>(to + i, from + i);
-  });
 }
 
 tp_kernel pick_copy(const tp_box& box) {

@@ -60,7 +60,8 @@ TP_INLINE void zero_run(Byte* to, Index size) {
 }
 
 // For the edges of other kernels.
-TP_NOINLINE void copy_rows(Byte* to, Index to_step, const Byte* from, Index from_step, Index rows, Index size) {
+[[maybe_unused]] TP_NOINLINE void copy_rows(Byte* to, Index to_step, const Byte* from, Index from_step, Index rows,
+                                            Index size) {
   with_unit_for(size, [&](auto unit) TP_INLINE_LAMBDA {
     for (Index row = 0; row < rows; ++row) copy_run<unit.value>(to + row * to_step, from + row * from_step, size);
   });

@@ -5,19 +5,6 @@
 
 namespace {
 
-// Whole lines go past the caches. Those at the ends of a run must be read first, so they are fetched in advance.
-TP_INLINE void past_the_caches(Byte* to, const Byte* from, Index size, const tp_loop& runs) {
-  const Index head = -uintptr_t(to) % kCacheLine, end = size - (size - head) % kCacheLine;
-  if ((uintptr_t(to) | runs.target | size) % kCacheLine)
-    prefetch(to + 4 * runs.target, 1), prefetch(to + 4 * runs.target + size - 1, 1);
-  memcpy(to, from, head);
-  for (Index at = head; at < end; at += kCacheLine) {
-    prefetch(from + at + kAhead / 2, 1);
-    TP_UNROLL for (int i = 0; i < kCacheLine; i += Bytes::kSize) Bytes::load(from + at + i).stream(to + at + i);
-  }
-  memcpy(to + end, from + end, size - end);
-}
-
 // The hardware follows a very long run best by itself. Loads go in bursts, so that few wait behind a streamed store.
 TP_INLINE void in_bursts(Byte* to, const Byte* from, Index size, const tp_loop& runs) {
   constexpr int kBurst = 4 * kCacheLine, kVectors = kBurst / Bytes::kSize;

@@ -75,12 +75,13 @@ struct SplitPixels {
 // More planes than a set of the first cache has ways evict each other's half-written lines, if all share that set.
 // So the last `Late` of them wait for some blocks, until the others have moved on.
 template <class V, class Way, int Late = 0>
-TP_NOINLINE void split_blocks(const Way& shared, const Leg& runs, const Leg& blocks, Index ahead, Byte* target,
+TP_NOINLINE void split_blocks(const void* made, const Leg& runs, const Leg& blocks, Index ahead, Byte* target,
                               const Byte* source) {
   constexpr int K = Way::kPlanes, kEarly = K - Late, kSeats = 4 * kCacheLine / V::kSize;
+  const Way& shared = *static_cast<const Way*>(made);
   if constexpr (K > kWays && !Late) {
     if (shared.planes.count > kWays && shared.planes.step % kSameSet == 0 && runs.times * blocks.times >= 2 * kSeats)
-      return split_blocks<V, Way, K / 2>(shared, runs, blocks, ahead, target, source);
+      return split_blocks<V, Way, K / 2>(made, runs, blocks, ahead, target, source);
   }
   const Way way = shared;  // copies, which no store can touch, stay in registers
   const Leg along = blocks.times > 1 ? blocks : runs, &across = blocks.times > 1 ? runs : blocks;
@@ -92,8 +93,8 @@ TP_NOINLINE void split_blocks(const Way& shared, const Leg& runs, const Leg& blo
     if (bound_for[seat]) way.planes.template store<kEarly, K, Way::kLeast>(bound_for[seat], waiting[seat]);
     return seat;
   };
-  across.each(target, source + way.low, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
-    along.each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+  TP_FOR_PLACES(target, source, Along{across, target, source + way.low}) {
+    TP_FOR_PLACES(to, from, Along{along, target, source}) {
       prefetch(from + ahead, K * V::kSize);
       const size_t seat = Late ? free_a_seat() : 0;
       V rows[K];
@@ -101,15 +102,22 @@ TP_NOINLINE void split_blocks(const Way& shared, const Leg& runs, const Leg& blo
       way.planes.template store<0, kEarly, Way::kLeast>(to, rows);
       TP_UNROLL for (int late = 0; late < Late; ++late) waiting[seat][late] = rows[kEarly + late];
       if (Late) bound_for[seat] = to;
-    });
-  });
+    }
+  }
   for (int seat = 0; Late && seat < kSeats; ++seat) free_a_seat();
 }
 
-template <class V, int E, class Way>
-void deinterleave(const tp_box* box, Byte* target, const Byte* source, const Byte* limit, Byte*) {
+// A way without its type, so that the code round the blocks exists once for all ways.
+struct Splitter {
+  const void* made;
+  Index reach;
+  void (*blocks)(const void* made, const Leg& runs, const Leg& blocks, Index ahead, Byte* target, const Byte* source);
+};
+
+template <class V, int E>
+TP_NOINLINE void split_rows(const Splitter& way, const tp_box* box, Byte* target, const Byte* source,
+                            const Byte* limit) {
   constexpr Index kBlock = V::kSize / E;
-  const Way way(*box);
   const tp_loop outer = box->outer;
   const Index pixels = box->inner.times, step = box->inner.source;
   const bool is_long = pixels >= 16 * kBlock;
@@ -120,7 +128,7 @@ void deinterleave(const tp_box* box, Byte* target, const Byte* source, const Byt
     runs = is_long ? 0 : turns_within(limit - source - reach, outer.source, left);
     if (runs) {
       const Leg each_run(runs, 1, outer.target, outer.source);
-      split_blocks<V>(way, each_run, Leg(pixels, kBlock, E, step), ahead, target, source);
+      way.blocks(way.made, each_run, Leg(pixels, kBlock, E, step), ahead, target, source);
       continue;
     }
     // The second block overlaps the first, if that aligns the stores. One that would read too far takes a buffer.
@@ -137,9 +145,15 @@ void deinterleave(const tp_box* box, Byte* target, const Byte* source, const Byt
         copy_rows(buffer, 0, from + block.low, 0, 1, block.size);
         from = buffer - block.low;
       }
-      split_blocks<V>(way, Leg(), Leg(count, kBlock, E, step), ahead, target + first * E, from);
+      way.blocks(way.made, Leg(), Leg(count, kBlock, E, step), ahead, target + first * E, from);
     }
   }
+}
+
+template <class V, int E, class Way>
+void deinterleave(const tp_box* box, Byte* target, const Byte* source, const Byte* limit, Byte*) {
+  const Way way(*box);
+  split_rows<V, E>({&way, way.reach, split_blocks<V, Way>}, box, target, source, limit);
 }
 
 template <class V, int E>

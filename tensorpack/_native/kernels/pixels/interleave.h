@@ -77,29 +77,41 @@ struct JoinOddPlanes {
 };
 
 template <class Way>
-TP_NOINLINE void join_blocks(const Way way, const Leg& runs, const Leg& blocks, Index step, Byte* target,
+TP_NOINLINE void join_blocks(const void* made, const Leg& runs, const Leg& blocks, Index step, Byte* target,
                              const Byte* source) {
-  const Leg along = blocks;  // a copy, which no store can touch, stays in registers
-  runs.each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
-    along.each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA { way(to, from, step); });
-  });
+  const Way way = *static_cast<const Way*>(made);  // copies, which no store can touch, stay in registers
+  const Leg along = blocks;
+  TP_FOR_PLACES(target, source, Along{runs, target, source}) {
+    TP_FOR_PLACES(to, from, Along{along, target, source}) way(to, from, step);
+  }
 }
 
-template <class V, int E, class Way>
-void interleave(const tp_box* box, Byte* target, const Byte* source, const Byte* limit, Byte*) {
+// A way without its type, so that the code round the blocks exists once for all ways.
+struct Joiner {
+  const void* made;
+  void (*blocks)(const void* made, const Leg& runs, const Leg& blocks, Index step, Byte* target, const Byte* source);
+};
+
+template <class V, int E>
+TP_NOINLINE void join_rows(const Joiner& way, const tp_box* box, Byte* target, const Byte* source, const Byte* limit) {
   constexpr Index kBlock = V::kSize / E;
-  const Way way(*box);
   const tp_loop outer = box->outer;
   const Index pixels = box->middle.times, pixel = box->middle.target, step = box->inner.source;
-  if (pixels >= kBlock) return join_blocks(way, Leg(outer), Leg(pixels, kBlock, pixel, E), step, target, source);
+  if (pixels >= kBlock) return way.blocks(way.made, Leg(outer), Leg(pixels, kBlock, pixel, E), step, target, source);
   const Index reach = greater<Index>((box->inner.times - 1) * step, 0) + V::kSize;
   for (Index o = 0; o < outer.times; ++o, target += outer.target, source += outer.source) {
     Byte planes[kLane * V::kSize], woven[kLane * V::kSize];
     const bool near_limit = limit - source < reach;
     if (near_limit) copy_rows(planes, V::kSize, source, step, box->inner.times, pixels * E);
-    join_blocks(way, Leg(), Leg(), near_limit ? V::kSize : step, woven, near_limit ? planes : source);
+    way.blocks(way.made, Leg(), Leg(), near_limit ? V::kSize : step, woven, near_limit ? planes : source);
     copy_rows(target, 0, woven, 0, 1, pixels * pixel);
   }
+}
+
+template <class V, int E, class Way>
+void interleave(const tp_box* box, Byte* target, const Byte* source, const Byte* limit, Byte*) {
+  const Way way(*box);
+  join_rows<V, E>({&way, join_blocks<Way>}, box, target, source, limit);
 }
 
 template <class V, class Way>

@@ -2,7 +2,7 @@
 // lanes.
 #pragma once
 
-#include "transpose/plane.h"
+#include "transpose/matrix.h"
 #include "vec/weave.h"
 
 namespace {

@@ -1,7 +1,7 @@
 // Asks in advance for the lines of a transpose that the hardware would notice too late, a few with every block.
 #pragma once
 
-#include "transpose/plane.h"
+#include "transpose/matrix.h"
 
 namespace {
 

@@ -2,7 +2,7 @@
 // there past the caches in long runs. So memory takes one strip while the next is shuffled.
 #pragma once
 
-#include "copy/streaming.h"
+#include "copy/long_runs.h"
 #include "transpose/transpose.h"
 
 namespace {
@@ -14,13 +14,14 @@ void transpose_relayed(const tp_box* box, Byte* target, const Byte* source, cons
   const bool joined = apart == width && columns.target == width;
   const tp_box strip = {{1}, {at_once, apart, columns.source}, box->inner, box->element, box->padding};
   const tp_box runs = {{1}, {joined ? 1 : at_once, columns.target, apart}, {1}, joined ? at_once * width : width};
+  const Leg strips(columns.times, at_once, columns.target, columns.source);
   const tp_kernel shuffle_strip = pick_transpose<false>(strip);
-  Leg(box->outer).each(target, source, [&](Byte* to, const Byte* from) {
-    Leg(columns.times, at_once, columns.target, columns.source).each(to, from, [&](Byte* to, const Byte* from) {
+  TP_FOR_PLACES(to, from, Turns{box->outer, target, source}) {
+    TP_FOR_PLACES(to, from, Along{strips, to, from}) {
       shuffle_strip(&strip, buffer, from, limit, nullptr);
       copy_long_runs<past_the_caches>(&runs, to, buffer, nullptr, nullptr);
-    });
-  });
+    }
+  }
   finish_streaming();
 }
 

@@ -1,7 +1,7 @@
 // A transpose into short target rows without gaps. Their stores cannot be aligned, so they must be few and wide.
 #pragma once
 
-#include "transpose/plane.h"
+#include "transpose/matrix.h"
 #include "transpose/staging.h"
 #include "vec/weave.h"
 

@@ -32,19 +32,19 @@ void through_stage(const tp_box* box, Byte* target, const Byte* source, const By
   const Leg each_plane(planes, 1, outer.target, outer.source), blocks(columns, Way::kColumns, middle.target, E);
   const Way way(*box);
   alignas(kCacheLine) Byte buffer[kMostStaged * kStagedStep];
-  down.each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-    across.each(to, from, [&](Byte* to, const Byte* run) TP_INLINE_LAMBDA {
+  TP_FOR_PLACES(to, from, Along{down, target, source}) {
+    TP_FOR_PLACES(to, run, Along{across, to, from}) {
       for (Index row = Way::kFirstStaged; row < rows.times; ++row) {
         copy_fixed<kStagedRun - kCacheLine>(buffer + row * kStagedStep, run + row * rows.source);
         copy_fixed<kCacheLine>(buffer + row * kStagedStep + last_line, run + row * rows.source + last_line);
       }
-      each_plane.each(to, run, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
-        blocks.each(to, from, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+      TP_FOR_PLACES(to, from, Along{each_plane, to, run}) {
+        TP_FOR_PLACES(to, from, Along{blocks, to, from}) {
           way(to, buffer + (from - run), from, rows.source);
-        });
-      });
-    });
-  });
+        }
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -1,8 +1,12 @@
 // Picks the shapes of block for a strip of a transpose, and the order of their walks, for the caches.
 #pragma once
 
-#include "copy/copy.h"
+#include "offers.h"
 #include "transpose/walk.h"
+
+namespace TP_TIER {
+extern const tp_offers copies;  // borrowed, so that they are compiled once
+}
 
 namespace {
 
@@ -23,7 +27,7 @@ void pick_channels(const Walk& walk, Byte* target, const Byte* source) {
 void zero_columns(const Walk& walk, Byte* target, const Byte* source) {
   const Leg& copies = walk.legs[0];
   const tp_box zeros = {{copies.times, copies.to}, {walk.steps.columns, walk.steps.to_step}, {1}, 0, walk.steps.zeros};
-  pick_copy(zeros)(&zeros, target, source, nullptr, nullptr);
+  TP_TIER::copies.picks[TP_FILL][TP_PLAIN](zeros)(&zeros, target, source, nullptr, nullptr);
 }
 
 // How many bytes of each target row to write before moving on to the next columns.

@@ -2,6 +2,7 @@
 // zeros. This file cuts the work into strips, and deals with the edges.
 #pragma once
 
+#include "copy/run.h"
 #include "transpose/limits.h"
 #include "transpose/short_rows.h"
 #include "transpose/tours.h"

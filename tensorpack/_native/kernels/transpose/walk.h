@@ -24,17 +24,17 @@ TP_NOINLINE void run_blocks(const Walk& walk, Byte* target, const Byte* source) 
   TargetFetcher<kShape.lines(), kShape.columns> fetch_target(walk.target, target);
   Steps steps = walk.steps;  // copies, which no store can touch, stay in registers
   const Leg inner = walk.legs[0];
-  walk.legs[2].each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
+  TP_FOR_PLACES(target, source, Along{walk.legs[2], target, source}) {
     const Byte* const last_block = source + (walk.steps.columns - kShape.columns) * kShape.element;
-    walk.legs[1].each(target, source, [&](Byte* target, const Byte* source) TP_INLINE_LAMBDA {
+    TP_FOR_PLACES(target, source, Along{walk.legs[1], target, source}) {
       if (kShape.shares) steps.columns = source == last_block ? kShape.columns : walk.legs[1].from / kShape.element;
-      inner.each(target, source, [&](Byte* to, const Byte* from) TP_INLINE_LAMBDA {
+      TP_FOR_PLACES(to, from, Along{inner, target, source}) {
         fetch_source();
         fetch_target(to);
         Block::run(to, from, steps);
-      });
-    });
-  });
+      }
+    }
+  }
 }
 
 // All that differs between blocks, so that the code which plans their walks exists once.
@@ -66,8 +66,8 @@ class Tour {
 
   TP_NOINLINE void run(Byte* target, const Byte* source) const {
     for (const Walk* walk = walks_; walk < walks_ + count_; ++walk)
-      walk->legs[3].each(target + walk->to, source + walk->from,
-                         [&](Byte* to, const Byte* from) { walk->run(*walk, to, from); });
+      TP_FOR_PLACES(to, from, Along{walk->legs[3], target + walk->to, source + walk->from})
+        walk->run(*walk, to, from);
   }
 
  private:

@@ -76,13 +76,17 @@ TP_INLINE Bytes64 permute_eights(Bytes64 a, Bytes64 b, Bytes64 index) {
 // A vector whose zips treat all of it as one lane. They take elements of at least four bytes.
 struct OneLane : Bytes64 {
   static TP_INLINE OneLane zero() { return {Bytes64::zero()}; }
+  template <int Words, int Half>
+  struct Order {
+    int32_t of[16] = {};
+    constexpr Order() {
+      for (int i = 0; i < 16; ++i) of[i] = i / Words % 2 * 16 + Half * 8 + i / (2 * Words) * Words + i % Words;
+    }
+  };
   template <int E, int Half>
   static TP_INLINE OneLane zip(OneLane a, OneLane b) {
-    constexpr int kWords = E / 4;
-    int32_t order[16] = {};
-    TP_UNROLL for (int i = 0; i < 16; ++i)
-      order[i] = i / kWords % 2 * 16 + Half * 8 + i / (2 * kWords) * kWords + i % kWords;
-    return {{_mm512_permutex2var_epi32(a.raw, load(order).raw, b.raw)}};
+    static constexpr Order<E / 4, Half> kOrder;
+    return {{_mm512_permutex2var_epi32(a.raw, load(kOrder.of).raw, b.raw)}};
   }
 };
 

@@ -56,6 +56,11 @@ TP_INLINE T load_scalar(const void* from) {
   return value;
 }
 
+template <class T>
+TP_INLINE void store_scalar(void* to, T value) {
+  memcpy(to, &value, sizeof value);
+}
+
 // Hides a pointer from the optimiser, which would otherwise keep one copy of it per row, and spill them.
 template <class T>
 TP_INLINE void keep_running(T*& pointer) {
