@@ -43,7 +43,7 @@ def _batch_shape(count: int, item: Shape, own: str, letters: str | None) -> Shap
 
 def _one_item(layout: AnyLayout) -> AnyLayout:
     if isinstance(layout, ImageLayout):
-        return ImageLayout(layout.format, layout.shape[2], layout.shape[3], **layout._options() | {"batch": 1})
+        return layout._with(batch=1)
     return Layout(layout.format, (1, *layout.shape[1:]), layout.dtype, **layout._options())
 
 

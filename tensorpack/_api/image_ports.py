@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from .._catalog.image_layout import ImageLayout
-from .._catalog.image_planes import planes_of
 from .._checks import without_ones
 from .._errors import BufferSizeError, LayoutError
 from .._image_formats import ImageFormat
@@ -73,7 +72,7 @@ def _as_rows(value: object) -> Array:
 @functools.lru_cache(maxsize=64)
 def _plane_shapes(layout: ImageLayout) -> tuple[tuple[int, int], ...]:
     """(rows, bytes), without padding."""
-    return tuple((plane.rows, plane.row_bytes) for plane in planes_of(layout.format, *layout.shape[2:]))
+    return tuple((plane.rows, plane.row_bytes) for plane in layout._unpadded_planes())
 
 
 def _checked_planes(values: tuple[Any, ...], layout: ImageLayout) -> tuple[Array, ...]:
@@ -114,7 +113,7 @@ def _planes_of_frame(frame: Any, layout: ImageLayout) -> tuple[Array, ...]:
 
 
 def has_planes(buffer: object) -> bool:
-    return isinstance(buffer, tuple) or is_video_frame(type(buffer))
+    return isinstance(buffer, tuple) or is_video_frame(buffer)
 
 
 def image_buffer(buffer: Any, layout: ImageLayout) -> tuple[object, tuple[Geometry, ...] | None]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._catalog.image_layout import ImageLayout
-from .._catalog.image_planes import in_memory_order, planes_of
+from .._catalog.image_planes import in_memory_order
 from .._errors import LayoutError
 from .._image_formats import FILLERS, STANDARDS, ImageFormat
 from .._native.description import C, Encoding, Gap, H, Mix, N, Part, Plane, Repeat, Source, Target, W
@@ -128,10 +128,9 @@ def _parts(format: ImageFormat, letters: str) -> tuple[Part | int, ...]:
 
 
 def _padding(layout: ImageLayout) -> tuple[Gap, ...]:
-    batch, _, height, width = layout.shape
-    images = batch, layout.nbytes // batch
+    images = layout.shape[N], layout.nbytes // layout.shape[N]
     gaps, end = [], 0
-    shown = {plane.letters: plane for plane in planes_of(layout.format, height, width)}
+    shown = {plane.letters: plane for plane in layout._unpadded_planes()}
     for letters, offset, _, row_bytes in in_memory_order(layout._planes):
         _, _, rows, used = shown[letters]
         gaps.append(Gap(end, offset - end, (images,)))

@@ -35,10 +35,10 @@ def _padded_frames(layout: ImageLayout, size: int) -> Iterator[str]:
 
 def _placed_planes(layout: ImageLayout, size: int) -> Iterator[str]:
     """For a layout with its own pitch or offsets, which stay."""
-    batch, _, height, width = layout.shape
+    batch, _, height, _ = layout.shape
     for down in ROW_ALIGNMENTS:
         with contextlib.suppress(LayoutError):
-            if ImageLayout(layout.format, height, width, **layout._options() | {"align_height": down}).nbytes == size:
+            if layout._with(align_height=down).nbytes == size:
                 advice = option(align_width=layout._alignment[1], align_height=down)
                 yield f"the size with {round_up(height, down)} rows ({advice})"
                 return

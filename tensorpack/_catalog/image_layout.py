@@ -12,7 +12,7 @@ from .._errors import LayoutError
 from .._image_formats import IMAGE_FORMATS, ImageFormat, checked_standard, resolve_image_format
 from .._interop.arrays import Array, aligned_empty
 from .._interop.video_frames import frame_format, frame_standard
-from .image_planes import checked_pitch, pixel_bytes, planes_of, with_offsets, with_pitch
+from .image_planes import StoredPlane, checked_pitch, pixel_bytes, planes_of, with_offsets, with_pitch
 
 _DEFAULTS = {"batch": 1, "align_height": 1, "align_width": 1, "pitch": None, "offsets": None, "standard": "bt601"}
 
@@ -111,6 +111,12 @@ class ImageLayout:
         return aligned_empty(self.storage_shape, self.dtype)
 
     _storage_dtype = dtype
+
+    def _unpadded_planes(self) -> tuple[StoredPlane, ...]:
+        return planes_of(self._format, self._shape[2], self._shape[3])
+
+    def _with(self, **options: Any) -> "ImageLayout":
+        return ImageLayout(self._format, self._shape[2], self._shape[3], **self._options() | options)
 
     def _describe(self) -> str:
         batch, _, height, width = self._shape

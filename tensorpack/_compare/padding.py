@@ -8,7 +8,6 @@ import numpy as np
 
 from .._api import unpack
 from .._catalog.image_layout import ImageLayout
-from .._catalog.image_planes import planes_of
 from .._catalog.layout import Layout
 from .._checks import Shape
 from .._dtypes import is_four_bit
@@ -52,7 +51,7 @@ def raw_bytes(array: Array) -> Array:
 
 def _nonzero_in_pixels(data: Array, layout: ImageLayout) -> int:
     images, count = data.reshape(layout.shape[0], -1), 0
-    for stored, shown in zip(layout._planes, planes_of(layout.format, *layout.shape[2:]), strict=True):
+    for stored, shown in zip(layout._planes, layout._unpadded_planes(), strict=True):
         plane = images[:, stored.offset : stored.end]
         count += int(np.count_nonzero(plane.reshape(len(images), stored.rows, -1)[:, : shown.rows, : shown.row_bytes]))
     return count

@@ -64,8 +64,13 @@ def overlapping_out() -> LayoutError:
 
 
 @functools.lru_cache(maxsize=64)
-def is_video_frame(kind: type) -> bool:
+def _is_from_pyav(kind: type) -> bool:
     return _is_a(kind, "av.", "VideoFrame")
+
+
+def is_video_frame(value: object) -> bool:
+    kind: type = type(value)
+    return _is_from_pyav(kind)
 
 
 def is_formatted_array(value: object) -> bool:
@@ -107,7 +112,7 @@ def as_array(value: Any, *, for_writing: bool = False) -> Array:
             "A FormattedArray holds packed bytes, and does not know their format or type. "
             "Pass it with a Layout, as in unpack(array, layout_of(context, name))."
         )
-    if is_video_frame(kind):
+    if is_video_frame(value):
         fix = "Write into layout.empty()" if for_writing else "Call unpack or repack with it and ImageLayout.of(frame)"
         raise LayoutError(f"A VideoFrame is a set of planes, which only an ImageLayout can read. {fix}.")
     if hasattr(value, "__array__") and not for_writing:

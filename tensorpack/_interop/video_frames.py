@@ -15,9 +15,9 @@ _FULL_RANGE = 2  # AVCOL_RANGE_JPEG
 
 
 def frame_format(frame: Any) -> ImageFormat:
-    if not is_video_frame(type(frame)):
+    if not is_video_frame(frame):
         raise LayoutError(
-            f"Got a {type(frame).__name__}, not a PyAV VideoFrame. Pass ImageLayout(format, height, width) its facts."
+            f"Got a {type(frame).__name__}, not a PyAV VideoFrame. Describe it with ImageLayout(format, height, width)."
         )
     if format := find_image_format(frame.format.name):
         return format

@@ -97,12 +97,17 @@ def check_flags_apply(arguments: Namespace, *others: FormatWord) -> None:
             raise LayoutError(f"--{flag} does not apply to {' or '.join(each.name for each in formats)}. {advice}.")
 
 
+def _byte_order(format: ImageFormat) -> object:
+    """Files of RGBX are commonly named .rgba."""
+    return [letters.replace("X", "A") for letters in format._planes], format._chroma, format._ten_bits_at
+
+
 def check_name_agrees(path: str, layout: Layout | ImageLayout) -> None:
     """The name of a raw file is all that says what is in it."""
     dump, named = parse_dump_name(path), find_image_format(suffix_of(path)[1:])
     if dump and (dump.shape, dump.dtype) != (layout.shape, layout.dtype):
         promise = f"{dump.dtype} {dump.shape}"
-    elif named and isinstance(layout, ImageLayout) and (named._full_range_of or named.name) != layout.format.name:
+    elif named and isinstance(layout, ImageLayout) and _byte_order(named) != _byte_order(layout.format):
         promise = named.name
     else:
         return

@@ -114,6 +114,13 @@ def test_ten_bits_with_another_standard_and_name():
     assert not Path("y").exists()
 
 
+def test_a_suffix_promises_a_byte_order():
+    repack = "repack frame.yuv -f nv12 --size 4x2"
+    assert "its name says RGB888_U8" in fails(f"{repack} -t bgr -o y.rgb")
+    assert "its name says YV12" in fails(f"{repack} -t i420 -o y.yv12")
+    succeeds(f"{repack} -t rgbx -o y.rgba")
+
+
 def test_yuv_to_grey():
     succeeds("repack frame.yuv -f nv12 --size 4x2 -t gray -o y")
     assert Path("y").read_bytes() == NV12[:8]
