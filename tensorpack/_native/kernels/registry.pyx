@@ -5,7 +5,7 @@ import os
 from tensorpack._errors import TensorpackError
 
 from tensorpack._native.kernels cimport kernel as k
-from tensorpack._native.kernels.portable cimport blocks, images, moves, resampling, stages  # no-cython-lint: for list.h
+from tensorpack._native.kernels.portable cimport blocks, images, moves, resampling, stages  # no-cython-lint: in list.h
 
 
 # setup.py gives the .cpp files under this folder to the module that includes its tiers.h.

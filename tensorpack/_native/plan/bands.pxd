@@ -20,7 +20,7 @@ from tensorpack._native.plan.views cimport Axes, Space, View, Views, plain_axis,
 
 
 cdef enum:
-    BAND_PIXELS = 4096
+    BAND_PIXELS = 8192
 
 
 cdef inline Shape band_of(Space space) noexcept nogil:

@@ -1,6 +1,6 @@
 # cython: infer_types=True
-# Reads part of one source row into planes of bytes. An array is split by a kernel. A layout is decoded by its own
-# ordinary programs, each of which does a strip of one row.
+# Reads part of one source row. An array's is split into planes, unless the filter takes it as it lies. A layout's is
+# decoded into planes by its own ordinary programs, each of which does a strip of one row.
 from libc.stdint cimport uint8_t
 
 from tensorpack._native.kernels.kernel cimport TP_SMALL, TP_SPLIT_ROW, tp_box, tp_kernel, tp_loop
@@ -13,6 +13,10 @@ from tensorpack._native.plan.program cimport CONSTANTS, MEMORIES, MOST_PLANES, S
 from tensorpack._native.resample.taps cimport Window
 from tensorpack._native.run.executor cimport run_tile
 
+
+cdef enum:
+    PAIR_BYTES = 8  # that filter_across loads for two neighbouring pixels
+    WIDEST_PIXEL = 16
 
 cdef struct Strip:
     Program* program
@@ -35,14 +39,17 @@ cdef struct Pixels:
 
 cdef struct Reader:
     Pixels* pixels
-    uint8_t* planes  # where the first column that is wanted comes to lie
-    Index plane_bytes
     uint8_t* room
+    uint8_t* planes  # where in that the first column that is wanted comes to lie
+    # Of the rows that it gives:
+    tp_loop channels
+    Index pixel_bytes
+    bint is_reversed  # whether the last channel comes first
     # For an array:
-    tp_kernel split
-    tp_box box
     uint8_t* source
-    uint8_t* target
+    Index row_bytes  # 0 unless they lie close together
+    tp_kernel split  # NULL if rows are given as they lie
+    tp_box box
     # For a layout:
     Index first_strip, last_strip
 
@@ -60,17 +67,22 @@ cdef inline bint is_mirrored(const Pixels* pixels) noexcept nogil:
     return not pixels.decoding and pixels.column_stride < 0
 
 
-cdef inline void aim_at_array(Reader* reader, Index channels, Window columns) noexcept nogil:
-    pixels = reader.pixels
+cdef inline void aim_at_array(Reader* reader, Window columns, bint takes_pairs) noexcept nogil:
+    pixels, channels = reader.pixels, reader.channels.times
     cdef Index first = pixels.left + columns.first + (columns.length - 1 if is_mirrored(pixels) else 0)
-    cdef tp_loop each_channel = tp_loop(channels, reader.plane_bytes, pixels.channel_stride, 0, 0)
+    cdef Index pixel = magnitude(pixels.column_stride), channel = magnitude(pixels.channel_stride)
+    cdef Index pixel_span = (channels - 1) * channel + 1
     reader.source = pixels.memories[0] + pixels.top * pixels.row_stride + first * pixels.column_stride
-    reader.planes = reader.target = reader.room
-    if each_channel.source < 0:
-        reader.source += (channels - 1) * each_channel.source
-        reader.target += (channels - 1) * each_channel.target
-        each_channel = tp_loop(channels, -each_channel.target, -each_channel.source, 0, 0)
-    reader.box = inner_loops(each_channel, tp_loop(columns.length, 1, magnitude(pixels.column_stride), 0, 0), 1, 0)
+    reader.source += (channels - 1) * min(pixels.channel_stride, 0)
+    reader.planes, reader.is_reversed = reader.room, pixels.channel_stride < 0
+    if pixel_span <= pixel <= WIDEST_PIXEL:
+        reader.row_bytes = (columns.length - 1) * pixel + pixel_span
+    if takes_pairs and pixel > 1 and pixel + pixel_span <= PAIR_BYTES <= reader.row_bytes:
+        reader.channels.source, reader.pixel_bytes = channel, pixel
+        reader.split = NULL
+        return
+    each_channel = tp_loop(channels, reader.channels.source, channel, 0, 0)
+    reader.box = inner_loops(each_channel, tp_loop(columns.length, 1, pixel, 0, 0), 1, 0)
     reader.split = choose(TP_SPLIT_ROW, TP_SMALL, &reader.box).run
 
 
@@ -83,12 +95,14 @@ cdef inline void aim_at_layout(Reader* reader, Window columns) noexcept nogil:
         reader.first_strip = reader.last_strip = 0
 
 
-cdef inline void aim(Reader* reader, Pixels* pixels, Index channels, Window columns) noexcept nogil:
-    reader.pixels, reader.plane_bytes = pixels, plane_bytes_of(pixels, columns.length)
+cdef inline void aim(Reader* reader, Pixels* pixels, Index channels, Window columns, bint takes_pairs) noexcept nogil:
+    """`takes_pairs` says that the filter could do without planes."""
+    reader.pixels, reader.channels = pixels, tp_loop(channels, 0, plane_bytes_of(pixels, columns.length), 0, 0)
+    reader.pixel_bytes, reader.row_bytes, reader.is_reversed = 1, 0, False
     if pixels.decoding:
         aim_at_layout(reader, columns)
     else:
-        aim_at_array(reader, channels, columns)
+        aim_at_array(reader, columns, takes_pairs)
 
 
 cdef inline void decode_row(Reader* reader, Index row, uint8_t* scratch) noexcept nogil:
@@ -109,11 +123,15 @@ cdef inline void decode_row(Reader* reader, Index row, uint8_t* scratch) noexcep
                 run_tile(sweep, tile, memories)
 
 
-cdef inline void read_row(Reader* reader, Index row, Index later_row, uint8_t* scratch) noexcept nogil:
-    """`later_row` is fetched meanwhile."""
-    pixels = reader.pixels
-    if pixels.decoding:
-        decode_row(reader, pixels.top + row, scratch)
+cdef inline const uint8_t* address_of(const Reader* reader, Index row) noexcept nogil:
+    return reader.source + row * reader.pixels.row_stride
+
+
+cdef inline const uint8_t* read_row(Reader* reader, Index row, uint8_t* scratch) noexcept nogil:
+    if reader.pixels.decoding:
+        decode_row(reader, reader.pixels.top + row, scratch)
+    elif reader.split:
+        reader.split(&reader.box, reader.room, address_of(reader, row), NULL, NULL)
     else:
-        now, later = reader.source + row * pixels.row_stride, reader.source + later_row * pixels.row_stride
-        reader.split(&reader.box, reader.target, now, later, NULL)
+        return address_of(reader, row)
+    return reader.planes

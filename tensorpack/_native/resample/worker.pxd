@@ -10,7 +10,9 @@ from tensorpack._native.kernels.taps cimport TP_ROW_SLACK, tp_arranged_bytes, tp
 from tensorpack._native.plan.arena cimport Index
 from tensorpack._native.plan.arithmetic cimport divide_up
 from tensorpack._native.plan.draft cimport inner_loops
-from tensorpack._native.resample.rows cimport Pixels, Reader, aim, is_mirrored, padded, plane_bytes_of, read_row
+from tensorpack._native.resample.rows cimport (
+    Pixels, Reader, address_of, aim, is_mirrored, padded, plane_bytes_of, read_row
+)
 from tensorpack._native.resample.taps cimport (
     Filter, Scaling, Window, is_opencv, mirror, most_taps, pitch_for, rebase, spread_of_fours, taps_bytes, taps_of
 )
@@ -91,6 +93,7 @@ cdef inline tp_box filter_box(const tp_taps* taps, tp_loop channels, tp_loop row
 
 cdef inline void prepare_across(Worker* worker, Picture* picture, Filter filter, Index channels) noexcept nogil:
     taps, count, shares = &worker.across.taps, picture.across.count, <double*>worker.parts[<int>SHARES]
+    reader = &worker.reader
     if renew(&worker.across, filter, picture.across, is_mirrored(&picture.pixels)):
         taps[0] = taps_of(filter, picture.across, True, worker.parts[<int>ACROSS_TAPS], shares)
         worker.columns = rebase(taps)
@@ -98,16 +101,16 @@ cdef inline void prepare_across(Worker* worker, Picture* picture, Filter filter,
             mirror(taps, worker.columns.length)
         worker.spread = spread_of_fours(taps)
         worker.arrange = NULL
-    worker.reader.room = worker.parts[<int>PLANES]
-    aim(&worker.reader, &picture.pixels, channels, worker.columns)
+    reader.room = worker.parts[<int>PLANES]
+    aim(reader, &picture.pixels, channels, worker.columns, is_opencv(filter))
 
-    box, each_channel = &worker.across_box, tp_loop(channels, 2 * padded(count), worker.reader.plane_bytes, 0, 0)
-    box[0] = filter_box(taps, each_channel, tp_loop(count, 2, worker.spread, 0, 0))
-    worker.filter_across = choose(k.TP_FILTER_ACROSS, TP_SMALL, box).run
-    arrange = choose(k.TP_ARRANGE_TAPS, TP_SMALL, box).run
-    if arrange != worker.arrange:
-        worker.arrange = arrange
-        arrange(box, worker.parts[<int>ARRANGED], NULL, <uint8_t*>taps, NULL)
+    each_channel = tp_loop(channels, (-2 if reader.is_reversed else 2) * padded(count), reader.channels.source, 0, 0)
+    box = filter_box(taps, each_channel, tp_loop(count, 2, reader.pixel_bytes, worker.spread, reader.row_bytes))
+    worker.filter_across = choose(k.TP_FILTER_ACROSS, TP_SMALL, &box).run
+    arrange = choose(k.TP_ARRANGE_TAPS, TP_SMALL, &box).run
+    if arrange != worker.arrange or memcmp(&box, &worker.across_box, 3 * sizeof(tp_loop)):
+        worker.arrange, worker.across_box = arrange, box
+        arrange(&box, worker.parts[<int>ARRANGED], <uint8_t*>taps, NULL, NULL)
 
 
 cdef inline void begin(Worker* worker, Picture* picture, Filter filter, Index channels, Index apart) noexcept nogil:
@@ -132,6 +135,13 @@ cdef inline Index row_after(const tp_taps* taps, Index result, Index row) noexce
     return max(row + 1, taps.firsts[result + 1])
 
 
+cdef inline void filter_row(Worker* worker, uint8_t* shorts, Index row, Index later_row) noexcept nogil:
+    reader, box = &worker.reader, &worker.across_box
+    source = read_row(reader, row, worker.parts[<int>DECODER_SCRATCH])
+    first_channel = shorts - (box.middle.times - 1) * min(box.middle.target, 0)
+    worker.filter_across(box, first_channel, source, address_of(reader, later_row), worker.parts[<int>ARRANGED])
+
+
 cdef inline void resample_row(Worker* worker, Index result, uint8_t* target) noexcept nogil:
     """One of the rows that the target keeps. It writes up to TP_ROW_SLACK bytes too many."""
     cdef tp_taps* taps = &worker.down.taps
@@ -145,11 +155,7 @@ cdef inline void resample_row(Worker* worker, Index result, uint8_t* target) noe
         addresses[tap] = worker.parts[<int>RING] + slot * worker.ring_row_bytes
         if held[slot] != row:
             held[slot] = row
-            read_row(&worker.reader, row, min(row_after(taps, result, row), last), worker.parts[<int>DECODER_SCRATCH])
-            worker.filter_across(
-                &worker.across_box, addresses[tap], worker.reader.planes, <uint8_t*>&worker.across.taps,
-                worker.parts[<int>ARRANGED],
-            )
+            filter_row(worker, addresses[tap], row, min(row_after(taps, result, row), last))
     addresses[length] = addresses[0]  # the kernels take rows two by two; this one's weight is zero
 
     cdef tp_taps one = taps[0]

@@ -16,7 +16,7 @@ cdef inline int32_t _rounded(const tp_taps* taps, uint32_t total) noexcept nogil
 
 
 cdef inline void split_row "tp_split_row"(
-    const tp_box* box, uint8_t* target, const uint8_t* source, const uint8_t* _next_row, uint8_t* _
+    const tp_box* box, uint8_t* target, const uint8_t* source, const uint8_t* _, uint8_t* __
 ) noexcept nogil:
     cdef Py_ssize_t _channel, i, count = box.inner.times, step = box.inner.source
     for _channel in range(box.middle.times):
@@ -26,22 +26,22 @@ cdef inline void split_row "tp_split_row"(
 
 
 cdef inline void arrange_taps "tp_arrange_taps"(
-    const tp_box* _box, uint8_t* _arranged, const uint8_t* _, const uint8_t* _taps, uint8_t* __
+    const tp_box* _box, uint8_t* arranged, const uint8_t* taps, const uint8_t* _, uint8_t* __
 ) noexcept nogil:
-    """Portable code takes the taps as they are."""
+    (<tp_taps*>arranged)[0] = (<const tp_taps*>taps)[0]
 
 
 cdef inline void filter_across "tp_filter_across"(
-    const tp_box* box, uint8_t* target, const uint8_t* source, const uint8_t* second, uint8_t* _arranged
+    const tp_box* box, uint8_t* target, const uint8_t* source, const uint8_t* _later_row, uint8_t* arranged
 ) noexcept nogil:
-    cdef tp_taps taps = (<const tp_taps*>second)[0]
-    cdef Py_ssize_t _channel, i, k
+    cdef tp_taps taps = (<const tp_taps*>arranged)[0]
+    cdef Py_ssize_t _channel, i, k, step = box.inner.source
     cdef uint32_t total
     for _channel in range(box.middle.times):
         for i in range(taps.count):
             total = 0
             for k in range(taps.lengths[i]):
-                total += _weight(&taps, i * taps.pitch + k) * source[taps.firsts[i] + k]
+                total += _weight(&taps, i * taps.pitch + k) * source[(taps.firsts[i] + k) * step]
             (<int16_t*>target)[i] = _rounded(&taps, total)
         target, source = target + box.middle.target, source + box.middle.source
 

@@ -1,69 +1,36 @@
-// The horizontal pass. One load and one prepared shuffle fetch the next few taps of several neighbouring results.
+// The horizontal pass over planes. One load and one prepared shuffle fetch the next few taps of several results.
 //
 // A window's 32-bit slots each sum two taps at a time. If the results lie too far apart for each slot to have its own,
-// 2 or 4 slots share one, and are added in the end: that is a `depth` of 1 or 2. A group is one vector of slots.
-// arrange_taps writes, for all rows and channels:
-//
-//   a line with the depth | for each group, its shuffle and then its weights, step by step | each window's start
+// 2 or 4 slots share one, and are added in the end: that is a depth of 1 or 2. A group is one vector of slots.
 #pragma once
 
-#include "resample/products.h"
-#include "resample/taps.h"
+#include "resample/arranged.h"
 
 namespace {
 
 constexpr int kSlots = kWindow / 4, kDeepest = 2;
-constexpr int kResults = 2 * kFloats;  // that are stored at once
-
-struct Arrangement {
-  int depth;
-  Index steps, groups, group_bytes;
-
-  TP_INLINE Arrangement(const tp_taps& taps, int depth)
-      : depth(depth),
-        steps((taps.longest + taps_per_step() - 1) >> (depth + 1)),
-        groups((taps.count + kResults - 1) / kResults * 2 << depth),
-        group_bytes((1 + steps * (taps.low_bytes ? 2 : 1)) * Bytes::kSize) {}
-  TP_INLINE int taps_per_step() const { return 2 << depth; }
-  TP_INLINE Index starts_offset() const { return kCacheLine + groups * group_bytes; }
-};
-
-// Where the taps of `number` results begin. Results past the end repeat the last.
-struct Spread {
-  int32_t least = INT32_MAX, most = 0;
-
-  TP_INLINE Spread(const tp_taps& taps, Index first, int number) {
-    for (Index i = first; i < first + number; ++i) {
-      const int32_t start = taps.firsts[lesser<Index>(i, taps.count - 1)];
-      least = lesser(least, start), most = greater(most, start);
-    }
-  }
-};
-
-inline bool windows_hold(const tp_taps& taps, int depth) {
-  for (Index first = 0; first < taps.count; first += kSlots >> depth) {
-    const Spread spread(taps, first, kSlots >> depth);
-    if (spread.most - spread.least + (2 << depth) > kWindow) return false;
-  }
-  return true;
-}
 
 template <int Depth>
-void arrange_at_depth(const tp_taps taps, Byte* arranged) {
+TP_INLINE Index steps_of(const tp_taps& taps) { return (taps.longest + (2 << Depth) - 1) / (2 << Depth); }
+
+template <int Depth>
+void arrange_at_depth(const tp_box& box, const tp_taps taps, Arranged& arranged) {
   constexpr int kTaps = 2 << Depth, kSharing = kSlots >> Depth;
-  const Arrangement shape(taps, Depth);
-  int32_t* starts = reinterpret_cast<int32_t*>(arranged + shape.starts_offset());
-  for (Index group = 0; group < shape.groups; ++group) {
+  const Index steps = steps_of<Depth>(taps), groups = 2 * stores_of(taps) << Depth;
+  const Index group_bytes = (1 + steps * (taps.low_bytes ? 2 : 1)) * Bytes::kSize;
+  arranged = {box, taps, kSharing, groups * group_bytes};
+  int32_t* starts = arranged.starts();
+  for (Index group = 0; group < groups; ++group) {
     for (int window = 0; window < kWindows; ++window) {
       const Index first = (group >> Depth) * kFloats + window * kSlots + group % (1 << Depth) * kSharing;
       const int32_t start = *starts++ = Spread(taps, first, kSharing).least;
       for (int i = 0; i < kSharing; ++i) {
-        const Index result = lesser<Index>(first + i, taps.count - 1);
-        Byte* to = arranged + kCacheLine + group * shape.group_bytes + window * kWindow + i * 2 * kTaps;
+        const Index result = within(taps, first + i);
+        Byte* to = arranged.groups() + group * group_bytes + window * kWindow + i * 2 * kTaps;
         uint16_t picks[kTaps];
         for (int k = 0; k < kTaps; ++k) picks[k] = uint16_t(0x8000 + taps.firsts[result] - start + k);
         memcpy(to, picks, sizeof picks);
-        for (Index step = 0, place = result * taps.pitch; step < shape.steps; ++step, place += kTaps) {
+        for (Index step = 0, place = result * taps.pitch; step < steps; ++step, place += kTaps) {
           memcpy(to += Bytes::kSize, taps.weights + place, 2 * kTaps);
           if (taps.low_bytes) memcpy(to += Bytes::kSize, taps.low_bytes + place, 2 * kTaps);
         }
@@ -72,12 +39,13 @@ void arrange_at_depth(const tp_taps taps, Byte* arranged) {
   }
 }
 
-void arrange_taps(const tp_box*, Byte* arranged, const Byte*, const Byte* second, Byte*) {
-  const tp_taps taps = load_scalar<tp_taps>(second);
+void arrange_slots(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
+  const tp_taps taps = load_scalar<tp_taps>(source);
   int depth = 0;
-  while (depth < kDeepest && !windows_hold(taps, depth)) ++depth;
-  arranged[0] = Byte(depth);
-  with_at_least<0, 1, 2>(depth, [&](auto constant) { arrange_at_depth<constant.value>(taps, arranged); });
+  while (depth < kDeepest && widest_spread(taps, kSlots >> depth) + (2 << depth) > kWindow) ++depth;
+  with_at_least<0, 1, 2>(depth, [&](auto constant) {
+    arrange_at_depth<constant.value>(*box, taps, *reinterpret_cast<Arranged*>(target));
+  });
 }
 
 // How much there is to multiply: OpenCV's two taps need no loop, and Pillow's weights come in two parts.
@@ -123,50 +91,41 @@ struct Across {
 };
 
 template <int Channels, Weights Kind, int Depth>
-TP_NOINLINE void filter_planes(const tp_loop& channels, Byte* target, const Byte* source, const tp_taps& taps,
-                               const Byte* arranged) {
-  const Arrangement shape(taps, Depth);
-  const int32_t* starts = reinterpret_cast<const int32_t*>(arranged + shape.starts_offset());
-  Across<Channels, Kind> across = {source, arranged + kCacheLine, starts, channels.source, shape.steps};
-  const Ints half = Ints::all(taps.half), bits = Ints::all(taps.bits);
-  const Bytes top = all_shorts(int16_t(taps.top));
-  const Index target_step = channels.target;
+TP_NOINLINE void filter_slots(const tp_loop& channels, Byte* target, const Byte* source, const Byte* later_row,
+                              Arranged& arranged) {
+  const tp_taps& taps = arranged.taps;
+  const Index steps = steps_of<Depth>(taps);
+  Across<Channels, Kind> across = {source, arranged.groups(), arranged.starts(), channels.source, steps};
+  const Rounding rounded(taps);
+  const Index step = channels.target;
+  Ahead ahead(later_row, arranged);
   for (const Byte* end = target + 2 * Index(taps.count); target < end; target += Bytes::kSize) {
     Ints first[Channels], second[Channels];
-    across.template sum<Depth>(first), across.template sum<Depth>(second);
-    TP_UNROLL for (int c = 0; c < Channels; ++c) {
-      const Bytes levels = narrow_to_u16(shift_down(first[c] + half, bits), shift_down(second[c] + half, bits));
-      min_u16(levels, top).store(target + c * target_step);
-    }
+    across.template sum<Depth>(first), across.template sum<Depth>(second), ahead.fetch();
+    TP_UNROLL for (int c = 0; c < Channels; ++c)
+      min_u16(narrow_to_u16(rounded(first[c]), rounded(second[c])), rounded.top).store(target + c * step);
   }
 }
 
 // Three channels share the loads of their shuffles and weights. Any others go one by one.
 template <Weights Kind>
-void filter_across(const tp_box* box, Byte* target, const Byte* source, const Byte* second, Byte* arranged) {
-  const tp_taps& taps = *reinterpret_cast<const tp_taps*>(second);
+void filter_planes(const tp_box* box, Byte* target, const Byte* source, const Byte* later_row, Byte* third) {
+  Arranged& arranged = *reinterpret_cast<Arranged*>(third);
   const tp_loop& channels = box->middle;
-  with_at_least<0, 1, 2>(arranged[0], [&](auto depth) {
-    Index c = 0;
-    if (channels.times >= 3) filter_planes<3, Kind, depth.value>(channels, target, source, taps, arranged), c = 3;
-    for (; c < channels.times; ++c)
-      filter_planes<1, Kind, depth.value>(channels, target + c * channels.target, source + c * channels.source, taps,
-                                          arranged);
+  with_at_least<0, 1, 2>(__builtin_ctz(kSlots) - __builtin_ctz(arranged.sharing), [&](auto depth) {
+    for (Index c = 0; c < channels.times; later_row = nullptr) {
+      const bool three = channels.times - c >= 3;
+      const auto filter = three ? filter_slots<3, Kind, depth.value> : filter_slots<1, Kind, depth.value>;
+      filter(channels, target + c * channels.target, source + c * channels.source, later_row, arranged);
+      c += three ? 3 : 1;
+    }
   });
 }
 
-// Both kernels get one box, so one tier takes both. Its `element` is the bytes of a weight, its outer loop has the
-// taps, and `inner.source` is the most pixels between the first taps of any four results that start a multiple of four.
-inline bool takes_spread(const tp_box& box) {
+// At the greatest depth a narrow window has one result, and a wide one has four, which must lie close enough.
+inline bool takes_planes(const tp_box& box) {
   static_assert(kSlots >> kDeepest == 1 || kSlots >> kDeepest == 4);
-  return kSlots >> kDeepest == 1 || box.inner.source + (2 << kDeepest) <= kWindow;
-}
-
-inline tp_kernel pick_arrange_taps(const tp_box& box) { return takes_spread(box) ? arrange_taps : nullptr; }
-
-inline tp_kernel pick_filter_across(const tp_box& box) {
-  if (!takes_spread(box)) return nullptr;
-  return box.element > 2 ? filter_across<kLong> : box.outer.times > 2 ? filter_across<kShort> : filter_across<kOneStep>;
+  return kSlots >> kDeepest == 1 || box.inner.second + (2 << kDeepest) <= kWindow;
 }
 
 }  // namespace

@@ -13,9 +13,9 @@ void filter_down(const tp_box* box, Byte* target, const Byte* source, const Byte
   const tp_taps taps = load_scalar<tp_taps>(second);
   const tp_loop channels = box->middle;
   const Index width = box->inner.times;
-  const Ints half = Ints::all(taps.half), bits = Ints::all(taps.bits);
+  const Rounding rounded(taps);
   const auto level = [&](Ints high, Ints low) TP_INLINE_LAMBDA {
-    return shift_down((IsLong ? shift_left<8>(high) + low : high) + half, bits);
+    return rounded(IsLong ? shift_left<8>(high) + low : high);
   };
   for (Index c = 0; c < channels.times; ++c) {
     for (Index x = 0; x < width; x += Bytes::kSize) {

@@ -3,6 +3,8 @@
 // A vector is kWindows windows, each of which one shuffle can rearrange. Shorts are `Bytes` read as 16-bit numbers.
 #pragma once
 
+#include "resample/taps.h"
+
 namespace {
 
 #if defined(TP_TIER_NEON)
@@ -11,10 +13,12 @@ constexpr int kWindows = 1;
 
 TP_INLINE int16x8_t shorts(Bytes v) { return (int16x8_t)v.raw; }
 
-// Byte table[i] of the window at `from + starts[w]`, for each window w. It is zero where i is odd.
-TP_INLINE Bytes gather_shorts(const Byte* from, const int32_t* starts, Bytes table) {
+// Byte table[i] of the window at `from + starts[w]`, for each window w.
+TP_INLINE Bytes gather(const Byte* from, const int32_t* starts, Bytes table) {
   return shuffle(Bytes::load(from + starts[0]), table);
 }
+// Likewise for a table whose odd bytes are 0x80, and give zero.
+TP_INLINE Bytes gather_shorts(const Byte* from, const int32_t* starts, Bytes table) { return gather(from, starts, table); }
 
 // Products of shorts, which end up added two by two.
 struct PairSums {
@@ -79,9 +83,10 @@ TP_INLINE Bytes shorts_to_bytes(Bytes a, Bytes b) {
 
 constexpr int kWindows = 2;
 
-TP_INLINE Bytes gather_shorts(const Byte* from, const int32_t* starts, Bytes table) {
+TP_INLINE Bytes gather(const Byte* from, const int32_t* starts, Bytes table) {
   return shuffle(Bytes::from_lanes([=](int i) TP_INLINE_LAMBDA { return Bytes16::load(from + starts[i]); }), table);
 }
+TP_INLINE Bytes gather_shorts(const Byte* from, const int32_t* starts, Bytes table) { return gather(from, starts, table); }
 TP_INLINE Ints add_neighbours(Ints a, Ints b) { return {_mm256_hadd_epi32(a.raw, b.raw)}; }
 TP_INLINE Bytes shorts_to_bytes(Bytes a, Bytes b) {
   return {_mm256_permute4x64_epi64(_mm256_packus_epi16(a.raw, b.raw), 0xD8)};
@@ -119,5 +124,15 @@ TP_INLINE Bytes blended(Bytes a, Bytes a_weight, Bytes b, Bytes b_weight) {
 constexpr int kWindow = Bytes::kSize / kWindows;  // bytes
 
 TP_INLINE Bytes all_shorts(int16_t value) { return as_bytes(Ints::all(int32_t(uint16_t(value) * 0x10001u))); }
+
+// Sums as levels from 0 to the taps' `top`.
+struct Rounding {
+  Ints half, bits;
+  Bytes top;
+
+  explicit TP_INLINE Rounding(const tp_taps& taps)
+      : half(Ints::all(taps.half)), bits(Ints::all(taps.bits)), top(all_shorts(int16_t(taps.top))) {}
+  TP_INLINE Ints operator()(Ints sums) const { return shift_down(sums + half, bits); }
+};
 
 }  // namespace

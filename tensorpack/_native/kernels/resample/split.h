@@ -1,5 +1,4 @@
-// Takes one row of pixels apart into planes, and meanwhile asks for the row that comes next, which is `second`.
-// The rows of a crop are short and far apart, so the hardware does not see them coming, and a call must cost little.
+// Takes one row of pixels apart into planes. Rows may be short, so a call sets up next to nothing.
 #pragma once
 
 namespace {
@@ -48,12 +47,11 @@ TP_INLINE void load_planes(Bytes (&planes)[Pixel], const Byte* from) {
 
 // The last vector overlaps the one before it. A last pixel with a spare byte goes alone: the source may end there.
 template <int Pixel, int Channels>
-void split_pixels(const tp_box* box, Byte* target, const Byte* source, const Byte* next_row, Byte*) {
+void split_pixels(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
   const Index width = box->inner.times - (Channels < Pixel), last = width - Bytes::kSize, step = box->middle.target;
   const auto split = [&](Index x) TP_INLINE_LAMBDA {
     Bytes planes[Pixel];
     load_planes(planes, source + x * Pixel);
-    prefetch(next_row + x * Pixel, Pixel * Bytes::kSize);
     TP_UNROLL for (int c = 0; c < Channels; ++c) planes[c].store(target + c * step + x);
   };
   for (Index x = 0; x < last; x += Bytes::kSize) split(x);
@@ -63,12 +61,10 @@ void split_pixels(const tp_box* box, Byte* target, const Byte* source, const Byt
 
 // Channels that are not side by side.
 template <int Pixel>
-void split_each(const tp_box* box, Byte* target, const Byte* source, const Byte* next_row, Byte*) {
+void split_each(const tp_box* box, Byte* target, const Byte* source, const Byte*, Byte*) {
   const tp_loop channels = box->middle;
-  for (Index c = 0; c < channels.times; ++c) {
-    const Index at = c * channels.source;
-    split_pixels<Pixel, 1>(box, target + c * channels.target, source + at, next_row + at, nullptr);
-  }
+  for (Index c = 0; c < channels.times; ++c)
+    split_pixels<Pixel, 1>(box, target + c * channels.target, source + c * channels.source, nullptr, nullptr);
 }
 
 inline tp_kernel pick_split_row(const tp_box& box) {

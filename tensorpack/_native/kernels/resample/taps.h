@@ -1,9 +1,15 @@
-// What the resampling kernels are told of a filter. Every row that they see has each channel as a plane.
+// What the resampling kernels are told of a filter.
 //
-//   source --split_row--> bytes --filter_across--> 16-bit numbers --filter_down or blend_down--> bytes
+//   pixels --split_row--> planes of bytes --filter_across--> planes of shorts --filter_down or blend_down--> bytes
 //
-// Their middle loop has the channels, and their inner one the pixels of a row. All but split_row work on scratch, and
-// may read and write up to TP_ROW_SLACK elements past the end of a plane.
+// Their middle loop has the channels, and their inner one the pixels of a row. In planes, which are scratch, they may
+// read and write up to TP_ROW_SLACK elements past the end.
+//
+// arrange_taps turns the taps in its `source` into filter_across's `third`. Both have one box, in which:
+// - `element` is the bytes of a weight, and `outer.times` is the `longest` of the taps;
+// - `inner.source` is 1 for planes. OpenCV's two taps can also be taken from pixels, if any two span at most 8 bytes;
+// - `inner.second` is the most pixels between the first taps of four results that start at a multiple of four;
+// - `inner.third` is the bytes of a source row. filter_across asks for so many at its `second`, to read them later.
 #pragma once
 
 #include <stdint.h>
@@ -24,5 +30,5 @@ struct tp_taps {
   int16_t *weights, *low_bytes;
 };
 
-// The most bytes that any tier's arrange_taps writes. across.h has their layout.
-static inline int64_t tp_arranged_bytes(int64_t count, int64_t pitch) { return 64 + (count + 32) * (20 + 4 * pitch); }
+// The most bytes that any tier's arrange_taps writes. They begin with a copy of the taps.
+static inline int64_t tp_arranged_bytes(int64_t count, int64_t pitch) { return 128 + (count + 32) * (20 + 4 * pitch); }
