@@ -1,4 +1,4 @@
-"""Draws the figures that suite.py wrote: a panel for each file, a row for each library, a dot for each case."""
+"""Draws the figures of suite.py and resize.py: a panel for each file, a row for each library, a dot for each case."""
 
 import argparse
 import json
@@ -11,13 +11,14 @@ from cases import SUITES
 from timing import OURS, best_peer
 
 TITLES = {"layout": "Change the layout", "convert": "Also cast, normalise or quantize"}
+RESIZE_TITLE = "Resize a frame too, against the filter's library and then pack"
 BLUE, DARK, GREY = "#0b62c4", "#444b53", "#8a929b"
 TICKS = [2**power for power in range(-1, 12)]
 
 
 def title_of(results: dict) -> str:
-    suite = next(name for name, cases in SUITES.items() if results.keys() <= set(map(str, cases)))
-    return f"{TITLES[suite]} ({len(results)} cases)"
+    titles = (TITLES[name] for name, cases in SUITES.items() if results.keys() <= set(map(str, cases)))
+    return f"{next(titles, RESIZE_TITLE)} ({len(results)} cases)"
 
 
 def rows_of(results: dict) -> dict[str, tuple[list[float], str]]:
@@ -49,7 +50,7 @@ def draw_panel(axes: plt.Axes, results: dict) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("reports", type=Path, nargs="+", help="files from timing.py --json")
+    parser.add_argument("reports", type=Path, nargs="+", help="files from suite.py --json or resize.py --json")
     parser.add_argument("--output", type=Path, default=Path("speed.svg"))
     arguments = parser.parse_args()
     reports = [json.loads(path.read_text()) for path in arguments.reports]

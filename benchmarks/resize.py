@@ -45,6 +45,8 @@ def model(format: str, dtype: str, height: int, width: int = 0, batch: int = 1) 
 
 
 YOLO, STRETCH = tp.Resize("opencv-linear", fit="letterbox", fill=114), tp.Resize("opencv-linear")
+TIMM = tp.Resize("pillow-bicubic", fit="crop", short_side=256)
+DINO = tp.Resize("torch-bicubic", fit="crop-floor", short_side=256)
 CROPS = Case("bgr", (1080, 1920), STRETCH, model("linear", "float16", 256, 128, batch=20), IMAGENET)
 CASES = [
     Case("bgr", (1080, 1920), YOLO, model("dla_hwc4", "int8", 640), INT8),
@@ -54,14 +56,14 @@ CASES = [
     Case("nv12", (1080, 1920), YOLO, model("chw4", "int8", 544, 960), INT8),
     Case("nv12", (2160, 3840), YOLO, model("linear", "float16", 608), UNIT),
     CROPS,
-    Case("bgr", (333, 500), tp.Resize("pillow-bicubic", fit="crop", short_side=256), model("linear", "float32", 224), IMAGENET),
+    Case("bgr", (333, 500), TIMM, model("linear", "float32", 224), IMAGENET),
     Case("bgr", (1080, 1920), tp.Resize("pillow-bilinear"), model("chw4", "int8", 512), INT8),
     Case("bgr", (427, 640), tp.Resize("pillow-bilinear"), model("linear", "float32", 800, 1199), IMAGENET),
     Case("bgr", (1536, 2048), tp.Resize("pillow-lanczos"), model("linear", "float16", 384), IMAGENET),
     Case("bgr", (720, 1280), tp.Resize("torch-bilinear"), model("linear", "float32", 224), IMAGENET),
-    Case("bgr", (480, 640), tp.Resize("torch-bicubic", fit="crop-floor", short_side=256), model("linear", "float16", 224), IMAGENET),
+    Case("bgr", (480, 640), DINO, model("linear", "float16", 224), IMAGENET),
     Case("bgr", (1080, 1920), tp.Resize("torch-bicubic"), model("linear", "float16", 448), IMAGENET),
-]  # fmt: skip
+]
 
 
 def random_boxes(rng: np.random.Generator, case: Case) -> np.ndarray:

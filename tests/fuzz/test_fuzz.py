@@ -27,6 +27,7 @@ import pytest
 sys.path.extend(str(Path(__file__).parents[1] / folder) for folder in (".", "ggml", "images", "../benchmarks"))
 
 from native_calls import native_calls
+from resize_calls import resize_calls
 
 import tensorpack as tp
 from support.capsules import Producer
@@ -180,7 +181,7 @@ def command_lines(random):
 
 
 TARGETS = [notation, shapes, dump_names, calibration_caches, exported_outputs, capsules, cudla_descriptors]
-TARGETS += [npy_headers, command_lines, native_calls]
+TARGETS += [npy_headers, command_lines, native_calls, resize_calls]
 
 
 def run_case(target, seed, case):
@@ -193,7 +194,7 @@ def run_case(target, seed, case):
 @pytest.mark.parametrize("target", TARGETS)
 def test_damaged_input(target, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
-    for case in range(40 if target is native_calls else 150):
+    for case in range(40 if target in (native_calls, resize_calls) else 150):
         run_case(target, request.config.getoption("seed"), case)
 
 

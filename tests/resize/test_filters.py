@@ -109,14 +109,25 @@ def test_a_camera_frame(tier, filter, rng):
     assert_same(result, batch_of([picture], result.shape, how, scale=by_library))
 
 
+@pytest.mark.native
+def test_a_filter_so_tall_that_rows_are_done_in_slices(tier, rng):
+    how = {"filter": "pillow-lanczos", "fit": (2, 397, 1, 2), "fill": 9}
+    check_resize(rng.integers(0, 256, (6000, 20, 4), np.uint8), (4, 400), how, scale=by_library)
+
+
 def test_taps_that_were_kept_serve_only_the_same_scaling(tier, rng):
-    """A call leaves its taps for the next. Each of these differs from the one before in one respect."""
+    """A call leaves its taps for the next. Most of these differ from the one before in just one respect."""
     picture = rng.integers(0, 256, (20, 90, 3), np.uint8)
     for source, filter, fit in [
         (picture, "pillow-bicubic", (12, 50, 0, 0)),
         (picture, "torch-bicubic", (12, 50, 0, 0)),
         (picture[:, ::-1], "torch-bicubic", (12, 50, 0, 0)),
         (picture[:, ::-1], "torch-bicubic", (12, 50, -1, -1)),
+        (picture[:, ::-1], "torch-bicubic", (13, 51, -1, -1)),
+        (picture, "opencv-linear", (12, 50, 0, 0)),
+        (picture[..., ::-1], "opencv-linear", (12, 50, 0, 0)),
+        (np.dstack([picture, picture[..., 0]])[..., :3], "opencv-linear", (12, 50, 0, 0)),
+        (np.asfortranarray(picture), "opencv-linear", (12, 50, 0, 0)),
         (picture[:, ::-1], "torch-bicubic", (13, 51, -1, -1)),
         (picture[1:, :0:-1], "torch-bicubic", (13, 51, -1, -1)),
     ]:

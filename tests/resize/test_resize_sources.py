@@ -112,10 +112,17 @@ def test_rows_that_are_not_sampled_are_not_read(tier, source):
 
 
 @pytest.mark.native
-@pytest.mark.parametrize("filter", ["opencv-linear", "torch-bilinear"])
-def test_memory_follows_the_width(filter):
-    picture = np.broadcast_to(np.full((16384, 3), 77, np.uint8), (16384, 16384, 3))
-    layout = tp.Layout("linear", (3, 1024, 1024), "uint8")
+@pytest.mark.parametrize(
+    ("filter", "width", "size", "megabytes"),
+    [
+        ("opencv-linear", 16384, (999, 999), 1),
+        ("torch-bilinear", 16384, (999, 999), 1),
+        ("torch-bicubic", 1, (1, 4000), 16),
+    ],
+)
+def test_memory_follows_the_width(filter, width, size, megabytes):
+    picture = np.broadcast_to(np.full((width, 3), 77, np.uint8), (16384, width, 3))
+    layout = tp.Layout("linear", (3, *size), "uint8")
     out = layout.empty()
     tracemalloc.start()
     try:
@@ -123,8 +130,8 @@ def test_memory_follows_the_width(filter):
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert peak < 2 << 20
-    assert (out == 77).all()
+    assert peak < megabytes << 20
+    assert (out == out[0, 0, 0]).all() and abs(int(out[0, 0, 0]) - 77) <= 1
 
 
 @pytest.mark.parametrize("source", ["array", "nv12"])

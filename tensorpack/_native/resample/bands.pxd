@@ -8,7 +8,7 @@ from tensorpack._native.plan.arithmetic cimport divide_up
 from tensorpack._native.plan.program cimport MEMORIES, SCRATCH, Bands, Program
 from tensorpack._native.resample.placement cimport Size
 from tensorpack._native.resample.taps cimport Filter
-from tensorpack._native.resample.worker cimport BAND_SCRATCH, Picture, Worker, begin, resample_row
+from tensorpack._native.resample.worker cimport BAND_SCRATCH, Picture, Worker, resample_row, slice_width, turn_to
 from tensorpack._native.run.executor cimport run_tile
 
 
@@ -34,6 +34,13 @@ cdef struct Canvas:
     Index top, rows
 
 
+cdef inline bint any_set(const uint8_t* value, Index size) noexcept nogil:
+    for position in range(size):
+        if value[position]:
+            return True
+    return False
+
+
 cdef inline void paint(Resampling* job, Canvas canvas, Index first, Index end, const uint8_t* colour) noexcept nogil:
     """Pixels from `first` to `end`, counted through all the rows."""
     for channel in range(job.channels if first < end else 0):
@@ -43,13 +50,6 @@ cdef inline void paint(Resampling* job, Canvas canvas, Index first, Index end, c
             continue
         for pixel in range(first, end):
             memcpy(start + pixel * canvas.itemsize, value, canvas.itemsize)
-
-
-cdef inline bint any_set(const uint8_t* value, Index size) noexcept nogil:
-    for position in range(size):
-        if value[position]:
-            return True
-    return False
 
 
 cdef inline Index clamped(Index number, Index most) noexcept nogil:
@@ -67,12 +67,14 @@ cdef inline void paint_border(Resampling* job, Canvas canvas, Picture* picture, 
 
 
 cdef inline void draw(Resampling* job, Worker* worker, Canvas canvas, Picture* picture) noexcept nogil:
-    """Top down, and the border last, since each row spills over into what follows it."""
-    cdef Index top = picture.top - canvas.top
-    for row in range(clamped(top, canvas.rows), clamped(top + picture.down.count, canvas.rows)):
-        if worker.picture != picture:
-            begin(worker, picture, job.filter, job.channels, canvas.plane_bytes)
-        resample_row(worker, row - top, canvas.planes + row * job.size.width + picture.left)
+    """A row spills over into what follows it. So the last slice comes first, rows go down, and the border is last."""
+    cdef Index top = picture.top - canvas.top, width = slice_width(picture, job.filter, job.channels)
+    cdef Index first_row = clamped(top, canvas.rows), end_row = clamped(top + picture.down.count, canvas.rows)
+    for number in reversed(range(divide_up(picture.across.count, width) if first_row < end_row else 0)):
+        first, count = number * width, min(width, picture.across.count - number * width)
+        turn_to(worker, picture, first, count, job.filter, job.channels, canvas.plane_bytes)
+        for row in range(first_row, end_row):
+            resample_row(worker, row - top, canvas.planes + row * job.size.width + picture.left + first)
     paint_border(job, canvas, picture, job.fill)
 
 

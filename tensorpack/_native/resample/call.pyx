@@ -236,7 +236,7 @@ cdef class ResamplingCall:
         cdef cnp.ndarray array
         cdef Strips strips
         cdef Index channels
-        if type(source) is tuple:
+        if type(source) is tuple and source[0] is not None:
             strips = <Strips?>source[0]
             channels, size[0] = strips.channels, Size(strips.height, strips.decoding.width)
             pixels = strips.pixels_in(source[1], arrays)

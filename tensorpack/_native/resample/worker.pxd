@@ -18,6 +18,9 @@ from tensorpack._native.resample.taps cimport (
 )
 
 
+cdef enum:
+    MOST_RING_BYTES = 8 << 20
+
 cdef struct Picture:
     Pixels pixels
     Scaling down, across
@@ -40,12 +43,19 @@ cdef struct Made:
 cdef struct Worker:
     uint8_t* parts[<int>PARTS]
     Picture* picture
+    Index first_column
     Made down, across
     Window columns  # that the taps read
     Index spread, ring_rows, ring_row_bytes
     Reader reader
     tp_kernel arrange, filter_across, filter_down
     tp_box across_box, down_box
+
+
+cdef inline Index slice_width(const Picture* picture, Filter filter, Index channels) noexcept nogil:
+    """How many of the kept columns to do at a time: all, unless the filter is so tall that the ring would be huge."""
+    cdef Index fitting = <Index>MOST_RING_BYTES // (most_taps(filter, picture.down) * channels * 2)
+    return min(padded(fitting + 1), picture.across.count)
 
 
 cdef inline void make_room(Sizes* sizes, const Picture* picture, Filter filter, Index channels) noexcept nogil:
@@ -58,7 +68,7 @@ cdef inline void make_room(Sizes* sizes, const Picture* picture, Filter filter, 
     needs[<int>SHARES] = sizeof(double) * max(rows, columns)
     needs[<int>ADDRESSES], needs[<int>HELD_ROWS] = sizeof(void*) * (rows + 1), sizeof(int32_t) * rows
     needs[<int>PLANES] = channels * plane_bytes_of(&picture.pixels, picture.across.source) + columns + 2 * TP_ROW_SLACK
-    needs[<int>RING] = rows * channels * 2 * padded(picture.across.count)
+    needs[<int>RING] = rows * channels * 2 * padded(slice_width(picture, filter, channels))
     needs[<int>DECODER_SCRATCH] = picture.pixels.decoding.scratch_bytes if picture.pixels.decoding else 0
     needs[<int>BAND_SCRATCH] = 0
     for part in range(<int>PARTS):
@@ -91,18 +101,18 @@ cdef inline tp_box filter_box(const tp_taps* taps, tp_loop channels, tp_loop row
     return box
 
 
-cdef inline void prepare_across(Worker* worker, Picture* picture, Filter filter, Index channels) noexcept nogil:
-    taps, count, shares = &worker.across.taps, picture.across.count, <double*>worker.parts[<int>SHARES]
-    reader = &worker.reader
-    if renew(&worker.across, filter, picture.across, is_mirrored(&picture.pixels)):
-        taps[0] = taps_of(filter, picture.across, True, worker.parts[<int>ACROSS_TAPS], shares)
+cdef inline void prepare_across(Worker* worker, Scaling across, Filter filter, Index channels) noexcept nogil:
+    taps, count, shares = &worker.across.taps, across.count, <double*>worker.parts[<int>SHARES]
+    reader, pixels = &worker.reader, &worker.picture.pixels
+    if renew(&worker.across, filter, across, is_mirrored(pixels)):
+        taps[0] = taps_of(filter, across, True, worker.parts[<int>ACROSS_TAPS], shares)
         worker.columns = rebase(taps)
         if worker.across.is_mirrored:
             mirror(taps, worker.columns.length)
         worker.spread = spread_of_fours(taps)
-        worker.arrange = NULL
+        worker.arrange = NULL  # or it would seem to have been done
     reader.room = worker.parts[<int>PLANES]
-    aim(reader, &picture.pixels, channels, worker.columns, is_opencv(filter))
+    aim(reader, pixels, channels, worker.columns, is_opencv(filter))
 
     each_channel = tp_loop(channels, (-2 if reader.is_reversed else 2) * padded(count), reader.channels.source, 0, 0)
     box = filter_box(taps, each_channel, tp_loop(count, 2, reader.pixel_bytes, worker.spread, reader.row_bytes))
@@ -113,18 +123,23 @@ cdef inline void prepare_across(Worker* worker, Picture* picture, Filter filter,
         arrange(&box, worker.parts[<int>ARRANGED], <uint8_t*>taps, NULL, NULL)
 
 
-cdef inline void begin(Worker* worker, Picture* picture, Filter filter, Index channels, Index apart) noexcept nogil:
-    """Turns to another picture. Its rows will go to planes that are so many bytes `apart`."""
-    taps, count, shares = &worker.down.taps, picture.across.count, <double*>worker.parts[<int>SHARES]
+cdef inline void turn_to(
+    Worker* worker, Picture* picture, Index first, Index count, Filter filter, Index channels, Index apart
+) noexcept nogil:
+    """Prepares for `count` of a picture's kept columns. Their rows will go to planes that are so many bytes `apart`."""
+    if worker.picture == picture and worker.first_column == first:
+        return
+    worker.picture, worker.first_column = picture, first
+    taps, shares, across = &worker.down.taps, <double*>worker.parts[<int>SHARES], picture.across
+    across.first, across.count = across.first + first, count
     if renew(&worker.down, filter, picture.down, False):
         taps[0] = taps_of(filter, picture.down, False, worker.parts[<int>DOWN_TAPS], shares)
-    prepare_across(worker, picture, filter, channels)
+    prepare_across(worker, across, filter, channels)
     each_channel = tp_loop(channels, apart, 2 * padded(count), 0, 0)
     worker.down_box = filter_box(taps, each_channel, tp_loop(count, 1, 2, 0, 0))
     kernel = k.TP_BLEND_DOWN if is_opencv(filter) else k.TP_FILTER_DOWN
     worker.filter_down = choose(kernel, TP_SMALL, &worker.down_box).run
-    worker.picture, worker.ring_row_bytes = picture, channels * 2 * padded(count)
-    worker.ring_rows = most_taps(filter, picture.down)
+    worker.ring_rows, worker.ring_row_bytes = most_taps(filter, picture.down), channels * 2 * padded(count)
     memset(worker.parts[<int>HELD_ROWS], 0xFF, sizeof(int32_t) * worker.ring_rows)
 
 

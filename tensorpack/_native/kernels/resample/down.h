@@ -54,7 +54,9 @@ void blend_down(const tp_box* box, Byte* target, const Byte* source, const Byte*
   }
 }
 
-inline tp_kernel pick_filter_down(const tp_box& box) { return box.element > 2 ? filter_down<true> : filter_down<false>; }
+inline tp_kernel pick_filter_down(const tp_box& box) {
+  return box.element > 2 ? filter_down<true> : filter_down<false>;
+}
 inline tp_kernel pick_blend_down(const tp_box&) { return blend_down; }
 
 }  // namespace

@@ -64,7 +64,8 @@ void arrange_pairs(const tp_box* box, Byte* target, const Byte* source, const By
 }
 
 template <int Channels, int Sharing>
-TP_INLINE void filter_pairs(const tp_box& box, Byte* target, const Byte* row, const Byte* later_row, Arranged& arranged) {
+TP_INLINE void filter_pairs(const tp_box& box, Byte* target, const Byte* row, const Byte* later_row,
+                            Arranged& arranged) {
   const Byte* group = arranged.groups();
   const int32_t* starts = arranged.starts();
   const Index step = box.middle.target;

@@ -18,7 +18,7 @@ TP_INLINE Bytes gather(const Byte* from, const int32_t* starts, Bytes table) {
   return shuffle(Bytes::load(from + starts[0]), table);
 }
 // Likewise for a table whose odd bytes are 0x80, and give zero.
-TP_INLINE Bytes gather_shorts(const Byte* from, const int32_t* starts, Bytes table) { return gather(from, starts, table); }
+TP_INLINE Bytes gather_shorts(const Byte* row, const int32_t* at, Bytes table) { return gather(row, at, table); }
 
 // Products of shorts, which end up added two by two.
 struct PairSums {
@@ -72,7 +72,8 @@ TP_INLINE Bytes gather_shorts(const Byte* from, const int32_t* starts, Bytes tab
 TP_INLINE Ints add_neighbours(Ints a, Ints b) {
   const Ints even = {_mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30)};
   const Ints odd = even + Ints::all(1);
-  return Ints{_mm512_permutex2var_epi32(a.raw, even.raw, b.raw)} + Ints{_mm512_permutex2var_epi32(a.raw, odd.raw, b.raw)};
+  const Ints evens = {_mm512_permutex2var_epi32(a.raw, even.raw, b.raw)};
+  return evens + Ints{_mm512_permutex2var_epi32(a.raw, odd.raw, b.raw)};
 }
 TP_INLINE Bytes shorts_to_bytes(Bytes a, Bytes b) {
   return {_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), _mm512_packus_epi16(a.raw, b.raw))};
@@ -86,7 +87,7 @@ constexpr int kWindows = 2;
 TP_INLINE Bytes gather(const Byte* from, const int32_t* starts, Bytes table) {
   return shuffle(Bytes::from_lanes([=](int i) TP_INLINE_LAMBDA { return Bytes16::load(from + starts[i]); }), table);
 }
-TP_INLINE Bytes gather_shorts(const Byte* from, const int32_t* starts, Bytes table) { return gather(from, starts, table); }
+TP_INLINE Bytes gather_shorts(const Byte* row, const int32_t* at, Bytes table) { return gather(row, at, table); }
 TP_INLINE Ints add_neighbours(Ints a, Ints b) { return {_mm256_hadd_epi32(a.raw, b.raw)}; }
 TP_INLINE Bytes shorts_to_bytes(Bytes a, Bytes b) {
   return {_mm256_permute4x64_epi64(_mm256_packus_epi16(a.raw, b.raw), 0xD8)};
@@ -115,8 +116,8 @@ TP_INLINE Ints shift_down(Ints a, Ints bits) { return {TP_X86(srav_epi32)(a.raw,
 TP_INLINE Bytes min_u16(Bytes a, Bytes b) { return {TP_X86(min_epu16)(a.raw, b.raw)}; }
 
 TP_INLINE Bytes blended(Bytes a, Bytes a_weight, Bytes b, Bytes b_weight) {
-  const auto sum = TP_X86(add_epi16)(TP_X86(mulhi_epi16)(a.raw, a_weight.raw), TP_X86(mulhi_epi16)(b.raw, b_weight.raw));
-  return {TP_X86(mulhrs_epi16)(sum, TP_X86(set1_epi16)(1 << 13))};
+  const auto first = TP_X86(mulhi_epi16)(a.raw, a_weight.raw), second = TP_X86(mulhi_epi16)(b.raw, b_weight.raw);
+  return {TP_X86(mulhrs_epi16)(TP_X86(add_epi16)(first, second), TP_X86(set1_epi16)(1 << 13))};
 }
 
 #endif
