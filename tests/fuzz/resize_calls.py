@@ -22,9 +22,9 @@ EDGES = [0, 1, -1, 2, 7, 63, 64, 65, 2**20, 2**20 + 1, 2**28, 2**31, -(2**31), 2
 
 def sound_call(rng):
     if sometimes(rng):
-        name, size = choose(rng, image_oracle.FORMATS), (2 * random_side(rng, 20), 2 * random_side(rng, 400))
+        name, size = choose(rng, image_oracle.READABLE), (random_side(rng, 40), random_side(rng, 800))
         x = image_oracle.random_components(rng, name, 1, *size)
-        picture, source = image_oracle.to_rgb(x, name)[0].transpose(1, 2, 0), image_oracle.stored(x, name)
+        picture, source = image_oracle.to_rgb(x, name)[0].transpose(1, 2, 0), image_oracle.stored(x, name).view(np.uint8)
         verb, arguments, options = tp.repack, [tp.ImageLayout(name, *size)], {}
     else:
         picture = source = random_picture(rng, random_side(rng, 60), random_side(rng, 700), choose(rng, (1, 3, 3, 4)))

@@ -38,10 +38,10 @@ def check_source(rng, source):
     check(tp.repack, buffer, source, tp.Layout("linear", shape, "uint8"), **options)
 
 
-@pytest.mark.parametrize("name", ["nv12", "nv21", "i420", "nv16", "yuyv", "AYUV444_U8", "bgr", "bgrx", "YUV400_U8"])
+@pytest.mark.parametrize("name", ["nv12", "i420", "nv16", "uyvy", "i444", "p010", "i010", "bgr", "rgba", "gray"])
 def test_frames_with_regions_and_crops(tier, name, rng):
     for batch in 1, 1, 1, 3:
-        size = 2 * random_side(rng, 15), 2 * random_side(rng, 700)
+        size = random_side(rng, 30), random_side(rng, 1400)
         check_source(rng, tp.ImageLayout(name, *size, batch=batch, align_width=(1, 32)[rng.integers(2)]))
 
 
@@ -58,6 +58,14 @@ def test_separate_planes(rng):
     expected = tp.pack(tp.unpack(planes, camera), layout, resize=LINEAR)
     assert_same(tp.repack(planes, camera, layout, resize=LINEAR), expected)
     assert_same(tp.plan(camera, layout, resize=LINEAR)(planes), expected)
+
+
+def test_yuv_to_a_grey_image_resizes_the_y_plane(rng):
+    camera, grey = tp.ImageLayout("nv12", 21, 301, pitch=320), tp.ImageLayout("gray", 9, 40)
+    frame = rng.integers(0, 256, camera.nbytes, np.uint8)
+    luma = frame[: 21 * 320].reshape(21, 320, 1)[:, :301]
+    expected = batch_of([luma], grey.shape, {"filter": "opencv-linear"}).reshape(grey.storage_shape)
+    check(tp.repack, frame, camera, grey, resize=LINEAR, expected=expected)
 
 
 def test_a_list_of_pictures_of_any_sizes(tier, rng):

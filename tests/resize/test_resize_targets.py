@@ -97,7 +97,7 @@ def test_other_ranks(shape, batch, rng):
 @pytest.mark.parametrize("name", ["nv12", "i420", "yuyv", "bgr", "bgrx", "YUV400_U8"])
 def test_an_image_is_encoded_from_the_resized_pixels(tier, name, rng):
     for options in {}, {"mean": 10, "scale": 1.5, "zero_point": 7}:
-        size = 2 * random_side(rng, 50), 2 * random_side(rng, 90)
+        size = random_side(rng, 100), random_side(rng, 300)
         layout = tp.ImageLayout(name, *size, batch=3, align_width=16, align_height=4)
         pictures = [random_picture(rng, random_side(rng, 60), random_side(rng, 60), layout.shape[1]) for _ in range(2)]
         how = random_how(rng, [picture.shape[:2] for picture in pictures], size, layout.shape[1])

@@ -76,7 +76,8 @@ cdef Place _checked_place(Size source, Size target, Fit fit) except *:
 
 def place(source, target, fit, short_side):
     """The (height, width, top, left) of a picture in a target. Those two are (height, width)."""
-    cdef Size picture = Size(source[0], source[1]), room = Size(target[0], target[1])
+    cdef Size picture, room
+    (picture.height, picture.width), (room.height, room.width) = source, target
     _check_size(picture, "The source")
     _check_size(room, "The target")
     cdef Place found = Place(0, 0, 0, 0)
@@ -236,10 +237,12 @@ cdef class ResamplingCall:
         cdef cnp.ndarray array
         cdef Strips strips
         cdef Index channels
-        if type(source) is tuple and source[0] is not None:
-            strips = <Strips?>source[0]
+        if type(source) is tuple:
+            strips, buffers = source
+            if strips is None:
+                raise ValueError("Need strips.")
             channels, size[0] = strips.channels, Size(strips.height, strips.decoding.width)
-            pixels = strips.pixels_in(source[1], arrays)
+            pixels = strips.pixels_in(buffers, arrays)
         else:
             array = <cnp.ndarray?>source
             if array is None or array.ndim != 3 or cnp.PyArray_TYPE(array) != cnp.NPY_UINT8:
@@ -280,7 +283,10 @@ cdef class ResamplingCall:
         cdef Scaling across = _kept(size.width, place.width, place.left, self.size.width)
         if not (down.count and across.count):
             down.count = across.count = 0
-        return Picture(pixels, down, across, max(place.top, 0), max(place.left, 0))
+        cdef Picture picture
+        picture.pixels, picture.down, picture.across = pixels, down, across
+        picture.top, picture.left = max(place.top, 0), max(place.left, 0)
+        return picture
 
     cdef bint _has_border(self, vector[Picture]& pictures) noexcept:
         for index in range(pictures.size()):
