@@ -26,6 +26,10 @@ LAYOUTS = [
     tp.Layout("fractal_z", (3, 20, 1, 1), "float16"),
     tp.Layout("fractal_z_3d", (3, 5, 2, 1, 1), "float16"),
     tp.Layout("fractal_nz", (3, 20), "float16"),
+    tp.Layout("gptq", (3, 16), "uint4"),
+    tp.Layout("awq", (16, 3), "uint4"),
+    tp.Layout("marlin", (64, 16), "uint4"),
+    tp.Layout("swizzle_128x4", (70, 6), "fp8"),
 ]
 
 if __name__ == "__main__":

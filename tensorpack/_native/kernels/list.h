@@ -24,6 +24,7 @@
   X(TP_JOIN_NIBBLES, "join_nibbles", NibbleLimits, tp_join_nibbles)                           \
   X(TP_FILL_NIBBLES, "fill_nibbles", FillNibblesLimits, tp_fill_nibbles)                      \
   X(TP_DEQUANTIZE, "dequantize", DequantizeLimits, tp_in_batches<tp_dequantize>)              \
+  X(TP_LOOK_UP_NIBBLES, "look_up_nibbles", LookUpLimits, nullptr)                             \
   X(TP_QUANTIZE, "quantize", ScaleLimits, tp_in_batches<tp_quantize>)                         \
   X(TP_MAGNITUDES, "magnitudes", ScaleLimits, tp_magnitudes)                                  \
   X(TP_SPLIT_ROW, "split_row", StageLimits, tp_split_row)                                     \

@@ -17,7 +17,10 @@ def _step_line(step: "DescribedStep", types: Sequence[Sequence[str]]) -> str:
     counts = " x ".join(str(times) for times in turns if times > 1) or "1"
     if kernel.startswith("fill"):
         return f"  {kernel} [{tier}] {counts} runs of {padding} zeros in {_MEMORIES[written]}"
-    what = " to ".join(dict.fromkeys(types[stage] if stage >= 0 else ())) or f"{element} B"
+    names = (
+        (types[0][0], types[stage][1]) if kernel.startswith("look_up_nibbles") else types[stage] if stage >= 0 else ()
+    )
+    what = " to ".join(dict.fromkeys(names)) or f"{element} B"
     zeros = f", each run padded by {padding} B" if padding else ""
     return f"  {kernel} [{tier}] {counts} of {what}{zeros}, {_MEMORIES[read]} -> {_MEMORIES[written]}"
 

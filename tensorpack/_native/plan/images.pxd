@@ -2,7 +2,7 @@
 # Tiles whose channels must be computed, or whose target is an image. The logical axes are N, C, H and W.
 #
 # Such a tile is a few rows with all their channels. It is decoded, takes the ordinary route through any stages, and
-# is encoded, with scratch in between. Its views are the target's planes, the source's components and the table.
+# is encoded, with scratch in between. Its views are the target's planes, the source's components and the tables.
 from libc.stdint cimport uint8_t
 
 from tensorpack._native.plan.arena cimport Index
@@ -11,12 +11,12 @@ from tensorpack._native.plan.colour cimport C, H, N, W, scratch_planes, stack
 from tensorpack._native.plan.decode cimport Decoding, decoded
 from tensorpack._native.plan.draft cimport Draft, Pass, Tile, add_variant, empty_pass, empty_tile
 from tensorpack._native.plan.encode cimport FILLER, Encoding, stored_components, write_channels, write_components
-from tensorpack._native.plan.program cimport Shape
+from tensorpack._native.plan.program cimport TABLE, Shape
 from tensorpack._native.plan.routes cimport Route, add_route, undecided
 from tensorpack._native.plan.simplify cimport simplify
 from tensorpack._native.plan.stages cimport Stages
 from tensorpack._native.plan.tiles cimport periods, tiling_of
-from tensorpack._native.plan.views cimport Space, View, Views, is_plain, plain_axis, space_of, space_with, with_padding
+from tensorpack._native.plan.views cimport Space, View, Views, is_plain, plain_axis, space_of, with_padding
 
 
 cdef enum:
@@ -44,12 +44,14 @@ cdef inline Shape rows_of_pixels(Space space) noexcept nogil:
 
 
 cdef inline void carry(
-    Tile* tile, Route* route, Stages stages, Shape shape, View target, View source, View table
+    Tile* tile, Route* route, Stages stages, Shape shape, View target, View source, Views tables
 ) noexcept nogil:
     """The ordinary route. A target with gaps between its elements has one more axis than the pixels."""
     if source.axes.count < shape.count:
         source.axes.add(plain_axis(source.itemsize, 0))
-    add_route(tile, route, stages, simplify(space_with(space_of(shape, target, source), table)))
+    space = space_of(shape, target, source)
+    space.views.extend(tables)
+    add_route(tile, route, stages, simplify(space))
 
 
 cdef inline bint has_blocks(View view) noexcept nogil:
@@ -73,15 +75,18 @@ cdef inline bint holds_channels(View* channels, uint8_t* filler, Views targets, 
 
 
 cdef inline void add_image_tile(Tile* tile, Route* route, Colour* colour, Stages stages, Space space) noexcept nogil:
-    cdef Views components
+    cdef Views components, tables
     cdef View channels
     cdef bint is_direct
     cdef Decoding decoding = colour.decoding
     cdef Encoding* encoding = &colour.encoding
-    targets, table, shape = space.views.first(max(encoding.repeats.count, 1)), space.views.last(), space.shape.first(4)
-    for index in range(targets.count, space.views.count - 1):
-        components.add(space.views[index])
-        components[components.count - 1].axes.count = 4
+    targets, shape = space.views.first(max(encoding.repeats.count, 1)), space.shape.first(4)
+    for index in range(targets.count, space.views.count):
+        if space.views[index].memory == TABLE:
+            tables.add(space.views[index])
+        else:
+            components.add(space.views[index])
+            components[components.count - 1].axes.count = 4
 
     pixels = components[0]
     if decoding.mixes.count:
@@ -93,11 +98,11 @@ cdef inline void add_image_tile(Tile* tile, Route* route, Colour* colour, Stages
         write_components(tile, shape, targets, components, encoding, decoding.low_bit)
         return
     if not encoding.repeats.count:
-        carry(tile, route, stages, space.shape, targets[0], pixels, table)
+        carry(tile, route, stages, space.shape, targets[0], pixels, tables)
         return
     if stages.count or has_blocks(pixels):
         planes = scratch_planes(tile, shape, 1)
-        carry(tile, route, stages, shape, planes, pixels, table)
+        carry(tile, route, stages, shape, planes, pixels, tables)
         pixels = planes
     write_channels(tile, shape, targets, pixels, encoding)
 

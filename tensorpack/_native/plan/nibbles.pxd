@@ -4,14 +4,17 @@
 # A packed side's offsets and strides count half bytes, and so does the address that a call gives for it.
 from libc.stdint cimport uint8_t
 
-from tensorpack._native.kernels.kernel cimport TP_JOIN_NIBBLES, TP_LANE, TP_SPLIT_NIBBLES, tp_loop
+from tensorpack._native.kernels.kernel cimport (
+    TP_DEQUANTIZE, TP_JOIN_NIBBLES, TP_LANE, TP_LOOK_UP_NIBBLES, TP_SMALL, TP_SPLIT_NIBBLES, tp_loop
+)
+from tensorpack._native.kernels.registry cimport takes
 from tensorpack._native.plan.arena cimport Index
 from tensorpack._native.plan.boxes cimport Box, Boxes, normalise, split
 from tensorpack._native.plan.draft cimport Tile, place_constant
 from tensorpack._native.plan.moves cimport add_fills, add_padding
 from tensorpack._native.plan.program cimport CONSTANTS, Shape
-from tensorpack._native.plan.stages cimport Passage, Stage, Stages, plain_step
-from tensorpack._native.plan.views cimport View, fixed_operand, operand_at, space_of
+from tensorpack._native.plan.stages cimport Passage, Stage, Stages, add_stage, plain_step
+from tensorpack._native.plan.views cimport Space, View, fixed_operand, operand_at, space_of
 
 
 cdef inline bint splits_nibbles(Stages stages) noexcept nogil:
@@ -62,3 +65,18 @@ cdef inline void add_nibble_stage(Tile* tile, Stage stage, Shape shape, View tar
         tile.steps.add(step)
         add_padding(tile, whole, target)
     add_fills(tile, fills, target)
+
+
+cdef inline bint add_look_up(Tile* tile, Stages stages, Space space) noexcept nogil:
+    """Splits and dequantizes at once. False if there is more to do, or the kernel does not take every box."""
+    if stages.count != 2 or stages[1].kernel != TP_DEQUANTIZE:
+        return False
+    trial, stage = tile[0], stages[1]
+    stage.kernel, stage.source_type = TP_LOOK_UP_NIBBLES, stages[0].source_type
+    add_stage(&trial, stage, space.shape, space.views[0], space.views[1], space.views[2 + stage.table])
+    for position in range(tile.steps.count, trial.steps.count):
+        step = &trial.steps[position]
+        if step.kernel == stage.kernel and not takes(step.kernel, TP_SMALL, &step.box):
+            return False
+    tile[0] = trial
+    return True

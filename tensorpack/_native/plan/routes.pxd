@@ -8,7 +8,7 @@ from tensorpack._native.plan.arena cimport Index, List
 from tensorpack._native.plan.arithmetic cimport ascending, magnitude
 from tensorpack._native.plan.draft cimport BY_PIXEL_ROWS, Tile, estimate
 from tensorpack._native.plan.moves cimport add_moves
-from tensorpack._native.plan.nibbles cimport add_nibble_stage, joins_nibbles, splits_nibbles
+from tensorpack._native.plan.nibbles cimport add_look_up, add_nibble_stage, joins_nibbles, splits_nibbles
 from tensorpack._native.plan.pixel_rows cimport add_from_pixel_rows, add_to_pixel_rows
 from tensorpack._native.plan.scratch cimport dense_scratch, stand_in_for
 from tensorpack._native.plan.stages cimport Stages, add_stage
@@ -33,6 +33,10 @@ cdef struct Route:
 
 cdef inline Route direct() noexcept nogil:
     return Route(LIKE_TARGET, False, False)
+
+
+cdef inline bint is_direct(Route route) noexcept nogil:
+    return not (route.gathers or route.scatters)
 
 
 cdef inline Route undecided() noexcept nogil:
@@ -77,9 +81,9 @@ cdef inline void add_legs(Tile* tile, Route route, Stages stages, Space space, A
 cdef inline void add_legs_after_split(Tile* tile, Route route, Stages stages, Space space, Axes like) noexcept nogil:
     if not splits_nibbles(stages):
         add_legs(tile, route, stages, space, like)
-    elif stages.count == 1 and not (route.gathers or route.scatters):
+    elif stages.count == 1 and is_direct(route):
         add_nibble_stage(tile, stages[0], space.shape, space.views[0], space.views[1])
-    else:
+    elif not (is_direct(route) and add_look_up(tile, stages, space)):
         source = dense_scratch(tile, space.shape, space.views[1].axes if route.gathers else like, 1)
         add_nibble_stage(tile, stages[0], space.shape, source, space.views[1])
         add_legs(tile, route, stages.without(0), Space(space.shape, space.views.replaced(1, source)), like)
@@ -94,7 +98,7 @@ cdef inline bint try_route(Tile* tile, Route route, Stages stages, Space space) 
     like = axes_in_order(space, route.order)
     if not joins_nibbles(stages):
         add_legs_after_split(tile, route, stages, space, like)
-    elif stages.count == 1 and not (route.gathers or route.scatters):
+    elif stages.count == 1 and is_direct(route):
         add_nibble_stage(tile, stages[0], space.shape, space.views[0], space.views[1])
     else:
         unjoined = stand_in_for(tile, space.shape, space.views[0])

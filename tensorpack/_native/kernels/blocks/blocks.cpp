@@ -1,6 +1,7 @@
 // Offers the kernels for 4-bit numbers and block scales.
 #include "vec/vec.h"
 
+#include "blocks/look_up.h"
 #include "blocks/narrow_blocks.h"
 #include "blocks/nibbles.h"
 #include "blocks/scaling.h"
@@ -12,4 +13,6 @@ TP_OFFERS(blocks,
           {TP_QUANTIZE, TP_PLAIN, pick_quantize},
           {TP_DEQUANTIZE, TP_PLAIN, pick_dequantize<false>},
           {TP_DEQUANTIZE, TP_STREAMING, pick_dequantize<true>},
+          {TP_LOOK_UP_NIBBLES, TP_PLAIN, pick_look_up<false>},
+          {TP_LOOK_UP_NIBBLES, TP_STREAMING, pick_look_up<true>},
           {TP_MAGNITUDES, TP_PLAIN, pick_magnitudes})

@@ -5,6 +5,8 @@
 
 namespace {
 
+constexpr Byte kEvenThenOdd[] = {0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15};  // for `shuffle`
+
 template <class T, int Size>
 struct Numbers {
   typedef T Vector __attribute__((vector_size(Size)));

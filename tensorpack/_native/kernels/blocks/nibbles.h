@@ -21,7 +21,6 @@ struct Splitter {
 
 template <class V>
 struct Joiner {
-  static constexpr Byte kEvenThenOdd[] = {0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15};
   const V order;
   const Saturation saturation;
 

@@ -191,6 +191,8 @@ TP_INLINE Ints shift_right(Ints a) { return {_mm256_srli_epi32(a.raw, Bits)}; }
 TP_INLINE Ints operator>>(Ints a, int bits) { return {_mm256_srli_epi32(a.raw, bits)}; }
 TP_INLINE bool any_bit(Ints a) { return !_mm256_testz_si256(a.raw, a.raw); }
 
+TP_INLINE Bytes load_i8_as_i16(const void* from) { return {_mm256_cvtepi8_epi16(Bytes16::load(from).raw)}; }
+
 // The same bits, as another type.
 TP_INLINE Bytes as_bytes(Ints a) { return {a.raw}; }
 TP_INLINE Ints as_ints(Bytes a) { return {a.raw}; }

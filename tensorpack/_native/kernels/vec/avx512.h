@@ -153,6 +153,8 @@ TP_INLINE Ints signed_byte(Ints a, int i) {
 }
 TP_INLINE bool any_bit(Ints a) { return _mm512_test_epi32_mask(a.raw, a.raw) != 0; }
 
+TP_INLINE Bytes load_i8_as_i16(const void* from) { return {_mm512_cvtepi8_epi16(Bytes32::load(from).raw)}; }
+
 TP_INLINE Bytes as_bytes(Ints a) { return {a.raw}; }
 TP_INLINE Ints as_ints(Bytes a) { return {a.raw}; }
 TP_INLINE Ints bits_of(Floats a) { return {_mm512_castps_si512(a.raw)}; }

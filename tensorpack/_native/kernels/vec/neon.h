@@ -160,6 +160,8 @@ TP_INLINE Ints shift_right(Ints a) { return {(int32x4_t)vshrq_n_u32((uint32x4_t)
 TP_INLINE Ints operator>>(Ints a, int bits) { return {(int32x4_t)((uint32x4_t)a.raw >> bits)}; }
 TP_INLINE bool any_bit(Ints a) { return vmaxvq_u32((uint32x4_t)a.raw) != 0; }
 
+TP_INLINE Bytes load_i8_as_i16(const void* from) { return {(uint8x16_t)vmovl_s8(vld1_s8((const int8_t*)from))}; }
+
 TP_INLINE Bytes as_bytes(Ints a) { return {(uint8x16_t)a.raw}; }
 TP_INLINE Ints as_ints(Bytes a) { return {(int32x4_t)a.raw}; }
 TP_INLINE Ints bits_of(Floats a) { return {(int32x4_t)a.raw}; }
