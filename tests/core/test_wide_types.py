@@ -12,7 +12,7 @@ from support.layouts import vendor_pack
 from support.numerics import BF16, FP8, cast, decode, encode, is_integer, with_neighbours
 from support.samples import random_bits
 
-WIDE = [np.dtype(name) for name in ("int16", "uint16", "int32", "int64", "float64")]
+WIDE = [np.dtype(name) for name in ("int16", "uint16", "int32", "uint32", "int64", "uint64", "float64")]
 COMMON = [*map(np.dtype, ("int8", "uint8", "float16", "float32")), BF16, FP8]
 PAIRS = [pair for pair in itertools.product([*WIDE, *COMMON], repeat=2) if set(pair) & {*WIDE, FP8}]
 INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
@@ -52,7 +52,7 @@ def test_every_pair_with_options(tier, source, target, rng):
         check(tp.pack, x, "linear", dtype=target, strict=False, expected=expected, any_nan=True, **options)
 
 
-@pytest.mark.parametrize("source", WIDE[:4], ids=str)
+@pytest.mark.parametrize("source", WIDE[:-1], ids=str)
 @pytest.mark.parametrize("target", ["float16", "float32", "float64", BF16], ids=str)
 def test_dequantizing(tier, source, target, rng):
     q = numbers(rng, (2, 5, 9, 31), source)
@@ -61,7 +61,7 @@ def test_dequantizing(tier, source, target, rng):
     check(tp.unpack, vendor_pack(q, "HWC"), layout, dtype=target, expected=expected, **options)
 
 
-@pytest.mark.parametrize("target", WIDE[:4], ids=str)
+@pytest.mark.parametrize("target", WIDE[:-1], ids=str)
 @pytest.mark.parametrize("zero_point", [None, 1, 32767])
 def test_ties_and_the_ends_of_the_range(tier, target, zero_point):
     powers = np.ldexp(np.float32(1), np.arange(66)).astype(np.float32)

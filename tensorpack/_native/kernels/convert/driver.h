@@ -57,9 +57,25 @@ struct ConvertDriver {
   Index from_size, to_size;
   tp_table table;
 
-  // A run shorter than a block goes through buffers.
+  // Short runs that share their values join up in buffers.
+  TP_NOINLINE void joined_up(const Runs& runs, Byte* target, const Byte* source, const Byte* values) const {
+    constexpr Index kNumbers = 1024;
+    alignas(kCacheLine) Byte in[kNumbers * 4], out[kNumbers * 8];
+    const tp_loop loop = runs.loop;
+    const Index read = runs.count * from_size, written = runs.count * to_size, at_once = kNumbers / runs.count;
+    memset(in, 0, kBlockSize * 4);  // a last batch may not fill a block
+    for (Index first = 0; first < loop.times; first += at_once) {
+      const Index some = lesser(at_once, loop.times - first);
+      copy_rows(in, read, source + first * loop.source, loop.source, some, read);
+      converter({{1}, greater<Index>(some * runs.count, kBlockSize), runs.step, runs.period}, out, in, values, table);
+      copy_rows(target + first * loop.target, loop.target, out, written, some, written);
+    }
+  }
+
+  // Other runs that are shorter than a block take a whole one in buffers.
   void any_length(Runs runs, Byte* target, const Byte* source, const Byte* values) const {
     if (runs.count >= kBlockSize) return converter(runs, target, source, values, table);
+    if (!runs.loop.second) return joined_up(runs, target, source, values);
     constexpr Index kAtOnce = 16, kIn = kBlockSize * 4, kOut = kBlockSize * 8;  // bytes, for the widest types
     Byte in[kAtOnce * kIn] = {}, out[kAtOnce * kOut];
     const tp_loop loop = runs.loop;

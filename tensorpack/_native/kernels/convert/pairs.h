@@ -13,7 +13,7 @@ constexpr bool kIsWide = Type::kSize > 4 || (Type::kInteger && Type::kSize > 1);
 
 template <class From, class To>
 constexpr bool converts_directly() {
-  if (kIsOneOf<From, Float32> || kIsOneOf<To, Float32>) return From::kSize <= 4;
+  if (kIsOneOf<From, Float32> || kIsOneOf<To, Float32>) return From::kSize <= 2 || kIsOneOf<From, Float32, Integer32>;
   if (kIsWide<From> || kIsWide<To>) return From::kSize == 2 && kIsOneOf<To, Float16>;
   if (From::kSize == 1 && To::kSize == 1) return From::kInteger && kIsOneOf<To, From, Integer8<true>>;
   return !kIsOneOf<From, BFloat16> || !kIsOneOf<To, Integer8<false>>;

@@ -9,7 +9,7 @@ namespace {
 
 template <auto PickDirect>
 struct ViaFloats {
-  static constexpr Index kBatch = 1024, kSlack = 256;  // numbers; the slack keeps a run's last batch from being short
+  static constexpr Index kBatch = 2048, kSlack = 256;  // numbers; the slack keeps a run's last batch from being short
 
   static tp_box to_floats(tp_box box) {
     box.target_type = TP_FLOAT32, box.has_options = false, box.inner.target = kFloat, box.inner.second = 0;

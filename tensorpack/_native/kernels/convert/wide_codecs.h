@@ -1,4 +1,4 @@
-// The codecs of the rarer, wider types. Those of eight bytes only store: casts.h reads them. The integers `quantize`
+// The codecs of the rarer, wider types. Those without a `load` are read by casts.h. The integers `quantize`
 // any numbers but NaN: they round them, add `zero_point(i)` to vector i if they are `shifted`, and saturate.
 #pragma once
 
@@ -51,26 +51,27 @@ struct Integer32 : LongInteger<Integer32, 4> {
   }
 };
 
-// Few tiers convert to 64 bits, and few numbers need them.
-struct Integer64 : LongInteger<Integer64, 8> {
+// Few tiers convert to these types, and few numbers need more than an int32.
+template <class Integer, Integer Least, Integer Most>
+struct BeyondInt32 : LongInteger<BeyondInt32<Integer, Least, Most>, sizeof(Integer)> {
   static TP_INLINE void store(Byte* to, const FloatBlock& x) {
     int32_t small[kBlockSize];
     Ints large = Ints::all(0);
     TP_UNROLL for (int i = 0; i < kBlockVectors; ++i) {
-      round_to_ints(x[i]).store(small + i * kFloats);
+      round_to_ints(Least ? x[i] : max(x[i], Floats::all(0))).store(small + i * kFloats);
       large = large | bits_of(select(is_within(x[i], 0x1p31f), Floats::all(0), x[i]));
     }
-    for (int i = 0; i < kBlockSize; ++i) store_scalar<int64_t>(to + i * kSize, small[i]);
+    for (int i = 0; i < kBlockSize; ++i) store_scalar(to + i * sizeof(Integer), Integer(small[i]));
     if (!TP_UNLIKELY(any_bit(large))) return;
     float numbers[kBlockSize];
     Float32::store(reinterpret_cast<Byte*>(numbers), x);
     store_large(to, numbers);
   }
   static TP_NOINLINE void store_large(Byte* to, const float* numbers) {
-    for (int i = 0; i < kBlockSize; ++i) {
+    _Pragma("GCC unroll 1") for (int i = 0; i < kBlockSize; ++i, to += sizeof(Integer)) {
       const float x = numbers[i];
       if (__builtin_fabsf(x) < 0x1p31f) continue;
-      store_scalar<int64_t>(to + i * kSize, x >= 0x1p63f ? INT64_MAX : x <= -0x1p63f ? INT64_MIN : int64_t(x));
+      store_scalar(to, x >= float(Most) ? Most : x <= float(Least) ? Least : Integer(x));
     }
   }
 };
@@ -89,7 +90,9 @@ TP_INLINE tp_kernel with_any_codec(tp_type type, Use use) {
     case TP_INT16: return use(Integer16<true>());
     case TP_UINT16: return use(Integer16<false>());
     case TP_INT32: return use(Integer32());
-    case TP_INT64: return use(Integer64());
+    case TP_INT64: return use(BeyondInt32<int64_t, INT64_MIN, INT64_MAX>());
+    case TP_UINT32: return use(BeyondInt32<uint32_t, 0, UINT32_MAX>());
+    case TP_UINT64: return use(BeyondInt32<uint64_t, 0, UINT64_MAX>());
     case TP_FLOAT64: return use(Float64());
     default: return with_codec(type, use);
   }
