@@ -1,4 +1,4 @@
-"""Block-scaled and 4-bit weights, as a multiple of a memcpy of the bfloat16 matrix, beside torchao if it is installed."""
+"""Block-scaled and 4-bit weights, as a multiple of a memcpy of the bfloat16 matrix, beside any installed torchao."""
 
 import argparse
 import importlib.util
