@@ -24,7 +24,7 @@ def sound_call(rng):
     if sometimes(rng):
         name, size = choose(rng, image_oracle.READABLE), (random_side(rng, 40), random_side(rng, 800))
         x = image_oracle.random_components(rng, name, 1, *size)
-        picture, source = image_oracle.to_rgb(x, name)[0].transpose(1, 2, 0), image_oracle.stored(x, name).view(np.uint8)
+        picture, source = image_oracle.to_rgb(x, name)[0].transpose(1, 2, 0), image_oracle.stored(x, name)
         verb, arguments, options = tp.repack, [tp.ImageLayout(name, *size)], {}
     else:
         picture = source = random_picture(rng, random_side(rng, 60), random_side(rng, 700), choose(rng, (1, 3, 3, 4)))
