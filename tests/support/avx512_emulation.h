@@ -51,6 +51,12 @@ inline simde__m512 to_floats(simde__m512i from) {
   return each_of_16<simde__m512, float, int32_t>(from, [](int32_t value) { return float(value); });
 }
 
+inline simde__m512i shift_down(simde__m512i from, simde__m512i counts) {
+  int32_t bits[16], *next = bits;
+  memcpy(bits, &counts, sizeof bits);
+  return each_of_16<simde__m512i, int32_t, int32_t>(from, [&](int32_t value) { return value >> *next++; });
+}
+
 // Bytes outside the mask are not touched, so they cannot fault.
 inline void copy_masked(void* to, uint64_t mask, const void* from) {
   for (int i = 0; i < 64; ++i)
@@ -101,6 +107,8 @@ inline bool cpu_is(const char* name) {
 #define _mm512_cvttps_epi32 emulated::truncate_to_ints
 #undef _mm512_cvtepi32_ps
 #define _mm512_cvtepi32_ps emulated::to_floats
+#undef _mm512_srav_epi32
+#define _mm512_srav_epi32 emulated::shift_down
 #undef _mm512_maskz_loadu_epi8
 #define _mm512_maskz_loadu_epi8 emulated::load_masked
 #undef _mm512_mask_storeu_epi8
