@@ -22,7 +22,7 @@ cdef enum:
     LONE_TILE_BYTES = 256 << 10  # a lone kernel blocks for the caches by itself, so this is only a thread's share
     SHARED_TILE_BYTES = 16 << 10  # steps that share lines, or only move data through scratch, stay in the first cache
     STAGED_TILE_BYTES = 64 << 10  # of the narrower type: long runs of the wider one matter more than the first cache
-    STAGED_RUN_BYTES = 6 << 10  # beyond this, a smaller tile wins: its steps overlap in time
+    STAGED_RUN_BYTES = 6 << 10  # of bytes, and half that of wider numbers; beyond, a smaller tile's steps overlap
     BULK_RUN_BYTES = 1 << 10  # memory serves shorter runs so badly that a tile four times as large pays
     WIDEST_PIXEL = 512  # bytes; the parts of a wider one have most of their lines to themselves
     LARGEST_BLOCK = 16 << 10  # elements; keeps the scratch of one thread small
@@ -108,7 +108,7 @@ cdef inline Pass moved(Draft* draft, Space space) noexcept nogil:
 cdef inline Shape staged_tile(Space space, Stages stages) noexcept nogil:
     written, read = space.views[0].itemsize, space.views[1].itemsize
     elements = min(STAGED_TILE_BYTES // min(written, read), LONE_TILE_BYTES // max(written, read))
-    return choose_tile(space, elements // max(stages.count, 1), STAGED_RUN_BYTES)
+    return choose_tile(space, elements // max(stages.count, 1), STAGED_RUN_BYTES // min(written, read, 2))
 
 
 cdef inline Pass converted(Draft* draft, Space space, Stages stages) noexcept nogil:
