@@ -1,6 +1,6 @@
 """Turns a SmolLM2 model from Hugging Face into a quantized GGUF file that llama.cpp runs.
 
-    pip install 'tensorpack-layouts[gguf]' safetensors huggingface_hub
+    pip install gguf safetensors huggingface_hub
     python examples/safetensors_to_gguf.py HuggingFaceTB/SmolLM2-135M-Instruct smollm2.gguf --type Q4_K_M
     llama-completion -m smollm2.gguf -no-cnv -n 16 -p "The capital of France is"
 
