@@ -119,6 +119,23 @@ def test_options_along_another_axis(axis, rng):
     assert_same(result, vendor_pack(expected, "CHW4"))
 
 
+@pytest.mark.parametrize("fill", [9, None])
+@pytest.mark.parametrize("dtype", ["int8", "int4"])
+def test_block_scales(tier, dtype, fill, rng):
+    layout, picture = tp.Layout("linear", (2, 3, 150, 70), dtype), random_picture(rng, 40, 30, 3)
+    values = rng.uniform(10, 20, (2, 3, 19, 3)).astype("float32")
+    scales, how = tp.BlockScales(values, (8, 32), zero_point=-2), {"filter": "pillow-bicubic", "fit": "letterbox"}
+    steps = values.repeat(8, 2).repeat(32, 3)[:1, :, :150, :70]
+
+    def convert(pixels):
+        return encode((pixels - np.float32(100)) / steps, layout.dtype, scale=1, zero_point=-2)
+
+    expected = batch_of([picture], layout.shape, how | {"fill": fill}, convert, -2)
+    expected = join_nibbles(expected) if dtype == "int4" else expected
+    resize = tp.Resize(**how, fill=fill)
+    check(tp.pack, picture, layout, axes="HWC", resize=resize, mean=100, scale=scales, expected=expected)
+
+
 def test_it_is_the_resized_pixels_that_must_fit_a_narrower_type():
     layout, picture = tp.Layout("linear", (2, 1, 1, 1), "int8"), np.array([[0, 200]], np.uint8)
     assert tp.pack(picture, layout, resize=tp.Resize("opencv-linear")).ravel().tolist() == [100, 0]
