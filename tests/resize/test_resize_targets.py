@@ -1,6 +1,7 @@
 """Resizing into every kind of target: formats, types, conversions, borders and batches that are not full."""
 
 import functools
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -150,6 +151,17 @@ def test_no_crops_leave_zero_bytes(format, crops):
     layout, resize = tp.Layout(format, (2, 3, 5, 5), "int8"), tp.Resize("opencv-linear", fill=9)
     options = {"resize": resize, "scale": 2, "zero_point": -5, "expected": np.zeros_like(layout.empty())}
     check(tp.pack, np.ones((3, 8, 8), np.uint8), layout, crops=crops, **options)
+
+
+@pytest.mark.threads
+def test_calls_at_once_do_not_share_their_rows_and_taps(rng):
+    pictures = [random_picture(rng, 100 + index, 300 + index, 3) for index in range(4)]
+    layout, resize = tp.Layout("hwc", (3, 90, 200), "uint8"), tp.Resize("pillow-bicubic")
+    plan = tp.plan(pictures[0], layout, axes="HWC", resize=resize)
+    expected = list(map(plan, pictures))
+    with ThreadPoolExecutor(4) as pool:
+        for index, result in enumerate(pool.map(plan, pictures * 10)):
+            assert_same(result, expected[index % 4])
 
 
 @pytest.mark.threads

@@ -4,21 +4,19 @@
 cimport cython
 cimport numpy as cnp
 from cpython.bytes cimport PyBytes_AS_STRING
-from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree
 from libc.stdint cimport int64_t, uint8_t, uintptr_t
-from libc.string cimport memcmp, memset
+from libc.string cimport memset
 from libcpp.vector cimport vector
 
-from tensorpack._native.kernels.kernel cimport TP_LINE
 from tensorpack._native.plan.arena cimport Index
-from tensorpack._native.plan.arithmetic cimport ENDLESS, capped_product, divide_up
 from tensorpack._native.plan.planner cimport Executable, Planner
 from tensorpack._native.plan.program cimport CONSTANTS, MEMORIES, MOST_PLANES, TABLE, TARGET
-from tensorpack._native.resample.bands cimport Resampling, bands_per_item, run_shares, zero_gaps
+from tensorpack._native.resample.bands cimport Resampling
 from tensorpack._native.resample.placement cimport AS_GIVEN, PAD, Fit, Place, Rule, Size, place_of
 from tensorpack._native.resample.rows cimport Decoding, Pixels, Strip, padded
-from tensorpack._native.resample.taps cimport Filter, Scaling, most_taps
-from tensorpack._native.resample.worker cimport BAND_SCRATCH, Picture, Sizes, Worker, lay_out, make_room
+from tensorpack._native.resample.taps cimport Filter, Scaling
+from tensorpack._native.resample.threads cimport Workspace, run_bands
+from tensorpack._native.resample.worker cimport Picture
 from tensorpack._native.run cimport pool
 
 from tensorpack._advice import option
@@ -28,12 +26,8 @@ from tensorpack._native.run.pool import DefaultFloatMode
 
 cnp.import_array()
 
-cdef enum:
-    SHARES_PER_WORKER = 4  # a worker filters the first rows of each share again, so they are few
-    MOST_BANDS_PER_SHARE = 256
-    MOST_KEPT_BYTES = 16 << 20
-
 cdef Index _most_pixels = MOST_PIXELS, _most_scaled = MOST_SCALED_PIXELS
+cdef Workspace _spare
 
 
 cdef Fit _read_fit(fit, short_side) except *:
@@ -135,49 +129,8 @@ cdef class Strips:
         return pixels
 
 
-@cython.final
-@cython.auto_pickle(False)
-cdef class _Workspace:
-    """The workers' memory. One outlives its call, and with it the taps that were last made."""
-
-    cdef void* block
-    cdef uint8_t* start
-    cdef Index capacity, workers, worker_bytes
-    cdef Sizes sizes
-
-    def __dealloc__(self):
-        PyMem_RawFree(self.block)
-
-    cdef int prepare(self, const Sizes* sizes, Index workers) except -1:
-        cdef Index needed = capped_product(workers, lay_out(NULL, sizes))
-        if workers > self.workers or memcmp(sizes, &self.sizes, sizeof(Sizes)):
-            if needed > self.capacity:
-                PyMem_RawFree(self.block)
-                self.block, self.capacity, self.workers = PyMem_RawCalloc(needed + TP_LINE, 1), 0, 0
-                if not self.block:
-                    raise MemoryError(f"No memory for {needed} bytes of rows and taps.")
-                self.start, self.capacity = <uint8_t*>self.block + -<uintptr_t>self.block % <uintptr_t>TP_LINE, needed
-            self.sizes, self.workers, self.worker_bytes = sizes[0], workers, needed // workers
-            for seat in range(workers):
-                lay_out(self.start + seat * self.worker_bytes, sizes)
-        for seat in range(workers):
-            (<Worker*>(self.start + seat * self.worker_bytes)).picture = NULL
-        return 0
-
-
-cdef _Workspace _spare = None
-
-
 cdef inline Scaling _kept(Index source, Index scaled, Index start, Index room) noexcept:
     return Scaling(source, scaled, max(-start, 0), max(min(start + scaled, room) - max(start, 0), 0))
-
-
-cdef inline Index _cost(const Picture* picture, Filter filter, Index channels) noexcept:
-    """As the bytes that a copy moves in that time. Two multiplications take about as long as one byte."""
-    down, across = most_taps(filter, picture.down), most_taps(filter, picture.across)
-    rows = min(picture.down.source, picture.down.count * down)
-    per_row = picture.across.source + picture.across.count * across // 2
-    return min(channels * (rows * per_row + picture.down.count * picture.across.count * down // 2), ENDLESS >> 16)
 
 
 @cython.final
@@ -317,33 +270,9 @@ cdef class ResamplingCall:
         job.fill = <uint8_t*>PyBytes_AS_STRING(self.fill)
         job.converted_fill = <uint8_t*>NULL if converted_fill is None else <uint8_t*>PyBytes_AS_STRING(converted_fill)
         if items:
-            _run_bands(&job, job.program.traffic // self.items * items, threads)
+            run_bands(&job, job.program.traffic // self.items * items, threads, &_spare)
         cdef Index filled = items * self.item_bytes, size = cnp.PyArray_NBYTES(result)
         if items < self.items or not items:
             with nogil:
                 memset(result.data + filled, 0, size - filled)
         return 0
-
-
-cdef int _run_bands(Resampling* job, Index cost, threads) except -1:
-    """`cost` is that of their ordinary steps."""
-    global _spare
-    cdef Sizes sizes
-    memset(&sizes, 0, sizeof(sizes))
-    for index in range(job.count):
-        make_room(&sizes, &job.pictures[index], job.filter, job.channels)
-        cost = min(cost + _cost(&job.pictures[index], job.filter, job.channels), ENDLESS)
-    sizes.of[<int>BAND_SCRATCH] = job.program.scratch_bytes
-    job.bands = divide_up(job.items, job.program.bands.items) * bands_per_item(job)
-    cdef int workers = min(pool.thread_count(threads, cost), job.bands)
-    job.bands_per_share = min(divide_up(job.bands, SHARES_PER_WORKER * workers), MOST_BANDS_PER_SHARE)
-
-    cdef _Workspace workspace = _spare or _Workspace()
-    _spare = None
-    workspace.prepare(&sizes, workers)
-    job.workers, job.worker_bytes = workspace.start, workspace.worker_bytes
-    zero_gaps(job)
-    pool.run(run_shares, job, divide_up(job.bands, job.bands_per_share), cost, workers)
-    if workspace.capacity <= MOST_KEPT_BYTES:
-        _spare = workspace
-    return 0
