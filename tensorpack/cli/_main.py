@@ -2,32 +2,23 @@
 
 import argparse
 import functools
+import importlib
 import io
 import os
 import signal
 import sys
 import threading
 from collections.abc import Sequence
+from types import ModuleType
 from typing import Any, NoReturn
 
 from .._advice import Command, addressed_to
 from .._errors import TensorpackError
-from . import _aipp, _compare, _demo, _formats, _identify, _info, _pack, _quantize, _repack, _unpack
 from ._report import complain
 from ._spelling import as_flags
 
-_COMMANDS = {
-    "demo": _demo,
-    "formats": _formats,
-    "info": _info,
-    "pack": _pack,
-    "unpack": _unpack,
-    "repack": _repack,
-    "identify": _identify,
-    "compare": _compare,
-    "aipp": _aipp,
-    "quantize": _quantize,
-}
+# Each has a module of its name.
+_COMMANDS = ("demo", "formats", "info", "pack", "unpack", "repack", "identify", "compare", "aipp", "quantize")
 _EXAMPLES = """
   tensorpack demo
   tensorpack info dla_hwc4 --shape 1x3x300x300 --dtype int8
@@ -61,11 +52,17 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def _build_parser() -> argparse.ArgumentParser:
+def _module_of(command: str) -> ModuleType:
+    return importlib.import_module(f"._{command}", __package__)
+
+
+def _build_parser(words: Sequence[str]) -> argparse.ArgumentParser:
+    """A command starts sooner without the others' imports."""
     parser = _Parser(prog="tensorpack", description="Repack tensors between accelerator layouts.", examples=_EXAMPLES)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
-    for name, module in _COMMANDS.items():
+    for name in words[:1] if words and words[0] in _COMMANDS else _COMMANDS:
+        module = _module_of(name)
         command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY, examples=module.EXAMPLES)
         module.add_arguments(command)
         command.add_argument("--json", action="store_true", help="report in JSON")
@@ -84,7 +81,7 @@ def _with_negative_values_attached(words: Sequence[str]) -> list[str]:
 
 
 def _run(words: Sequence[str]) -> int:
-    parser = _build_parser()
+    parser = _build_parser(words)
     arguments = argparse.Namespace()
     spell = functools.partial(as_flags, arguments)
     with addressed_to(Command("", spell)):
@@ -94,7 +91,7 @@ def _run(words: Sequence[str]) -> int:
         return 0
     try:
         with addressed_to(Command(arguments.command, spell)):
-            status: int = _COMMANDS[arguments.command].run(arguments)
+            status: int = _module_of(arguments.command).run(arguments)
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes at exit

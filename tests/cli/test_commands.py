@@ -35,7 +35,8 @@ def test_help_has_examples_that_parse(command):
     examples = re.findall(r"^  (?:\w+=\w+ )?tensorpack (.*)", text, re.MULTILINE)
     assert examples
     for example in examples:
-        assert _main._build_parser().parse_args(shlex.split(example)).command == (command or example.split()[0])
+        words = shlex.split(example)
+        assert _main._build_parser(words).parse_args(words).command == (command or words[0])
 
 
 @pytest.mark.native
