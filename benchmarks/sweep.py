@@ -14,7 +14,7 @@ from statistics import geometric_mean, median
 import tensorpack as tp
 from draws import SUITES
 from draws.trial import MIB, Draw, Trial, band
-from tensorpack._api import cache
+from tensorpack import _cache as cache
 from tensorpack._native.kernels.registry import select_tier
 from timing import OURS, best_seconds, machine, memcpy, seconds_per_call, write_json
 

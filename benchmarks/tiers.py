@@ -6,7 +6,7 @@ from statistics import geometric_mean, median
 
 import tensorpack as tp
 from cases import SUITES, Case
-from tensorpack._api import cache
+from tensorpack import _cache as cache
 from tensorpack._native.kernels import registry
 from timing import machine, times_memcpy
 from workload import Workload

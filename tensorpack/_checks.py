@@ -33,7 +33,16 @@ def without_ones(shape: Iterable[int]) -> Shape:
     return tuple(size for size in shape if size != 1)
 
 
+def is_strict(strict: object) -> bool:
+    try:
+        return bool(strict)
+    except ValueError:
+        raise LayoutError(f"strict is {strict!r}. Pass True or False.") from None
+
+
 def checked_shape(shape: Any) -> Shape:
+    if type(shape) is tuple and len(shape) <= MAX_RANK and {*map(type, shape)} == {int} and min(shape) >= 0:
+        return shape
     try:
         sizes = [whole_number(size) for size in shape]
     except TypeError:

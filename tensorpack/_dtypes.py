@@ -1,6 +1,7 @@
 """Element types: their names, and what the conversion rules need to know of them."""
 
 import enum
+import functools
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -37,6 +38,7 @@ def name_of(dtype: DType) -> str:
     return name if name in CONVERTIBLE else dtype.name
 
 
+@functools.lru_cache(maxsize=256)
 def _by_name(word: str) -> DType:
     name = word.strip().lower().removeprefix("torch.")
     name = _ALIASES.get(name, name)
@@ -63,6 +65,8 @@ def resolve_dtype(spec: Any) -> DType:
     """The dtype for anything that NumPy takes, one of TensorRT's words or enum members, or a PyTorch dtype."""
     if isinstance(spec, np.dtype):
         dtype = spec
+    elif type(spec) is str:
+        dtype = _by_name(spec)
     elif (member := _member_name(spec)) is not None:
         word = member.removeprefix("k").lower()
         dtype = _by_name("float32" if word == "float" else word)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import tensorpack as tp
-from tensorpack._api import cache
+from tensorpack import _cache as cache
 from tensorpack._native.kernels import registry
 from tensorpack._native.plan.planner import swap_policy
 

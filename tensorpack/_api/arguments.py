@@ -8,7 +8,7 @@ from .._catalog.image_layout import ImageLayout
 from .._catalog.layout import Layout
 from .._catalog.notation import Format, channels_last
 from .._catalog.rows import resolve_format, row_of
-from .._checks import Shape, checked_shape, fits_with_leading_ones
+from .._checks import Shape, checked_shape, fits_with_leading_ones, is_strict
 from .._dtypes import DType, check_storable, native, resolve_dtype
 from .._errors import LayoutError
 from .._interop.arrays import Array
@@ -79,10 +79,14 @@ def target_layout(
             'Pass dtype=, such as "float16" or "int8", or a Layout.'
         )
     format = resolve_format(to)
-    if wanted is None and strict:
+    try:
+        return Layout(format, shape, source if wanted is None else wanted, dla=dla, strict=strict)
+    except LayoutError as error:
+        refusal = error
+    if wanted is None and is_strict(strict):  # the type is the array's, which calls for other advice
         rules.check_structure(row_of(format), shape, source)
         rules.check_dtype(row_of(format), source, rules.checked_dla(dla), "array", "Pass {option} to convert")
-    return Layout(format, shape, source if wanted is None else wanted, dla=dla, strict=strict)
+    raise refusal
 
 
 def logical_order(shape: Shape, dtype: DType, to: object, format: Format, axes: object) -> tuple[str | None, list[int]]:
@@ -104,7 +108,7 @@ def pack_recipe(
     check_storable(array.dtype)
     format = format_of(to)
     letters, order = logical_order(array.shape, array.dtype, to, format, axes)
-    shape = tuple(array.shape[axis] for axis in order)
+    shape = tuple(map(array.shape.__getitem__, order))
     layout = target_layout(to, shape, native(array.dtype), dtype, dla, strict, has_options)
     if not fits_with_leading_ones(shape, layout.shape):
         given = f"{array.shape}, or {shape} in logical order" if letters else array.shape
@@ -113,7 +117,8 @@ def pack_recipe(
             fix = "Its height and width are swapped: a layout takes the height first"
         raise LayoutError(f"The array has shape {given}, but the layout has {layout.shape}. {fix}.")
     rank = len(layout.shape)
-    places = [rank - len(order) + order.index(axis) for axis in range(len(order))]
+    first = rank - len(order)
+    places = [first + order.index(axis) for axis in range(len(order))] if letters else range(first, rank)
     source, target = plain_source(array, places, layout.shape), target_of(layout)
     return Recipe("pack", source, target, find_channel_axis(channel_axis, rank, letters, [format]), has_options, strict)
 
@@ -135,10 +140,14 @@ def source_layout(buffer: Array | None, source: object, shape: Any, dla: Any, st
         raise LayoutError(
             f"Raw bytes carry no type. Pass Layout({format.name!r}, {shape}, dtype) in place of the format and shape."
         )
-    if strict:
+    try:
+        return Layout(format, shape, buffer.dtype, dla=dla, strict=strict)
+    except LayoutError as error:
+        refusal = error
+    if is_strict(strict):  # the type is the buffer's, which calls for other advice
         fix = 'If it holds the bytes of {dtype}, pass a Layout of that type and buffer.view("uint8")'
         rules.check_dtype(row_of(format), buffer.dtype, rules.checked_dla(dla), "buffer", fix)
-    return Layout(format, shape, buffer.dtype, dla=dla, strict=strict)
+    raise refusal
 
 
 def _result_geometry(shape: Shape, dtype: DType, out: Array | None) -> Geometry:
@@ -172,7 +181,7 @@ def unpack_recipe(
             )
         places = [rank - len(named) + letters.index(letter) for letter in named]
     wanted = resolve_dtype(dtype if dtype is not None else "float32" if has_options else layout.dtype)
-    result = _result_geometry(tuple(packed.shape[axis] for axis in places), wanted, out)
+    result = _result_geometry(tuple(map(packed.shape.__getitem__, places)), wanted, out)
 
     target = plain_target(result, places[len(places) - len(result.shape) :])
     return Recipe(

@@ -1,5 +1,6 @@
 """The options that speak of axes: `axes`, `region` and `channel_axis`."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
@@ -74,6 +75,11 @@ def find_channel_axis(channel_axis: object, rank: int, letters: str | None, form
         if axis is None or not -rank <= axis < rank:
             raise LayoutError(f"channel_axis is {channel_axis!r}. Pass an index into the {rank} logical axes.")
         return axis % rank
+    return _usual_channel_axis(rank, letters, *formats)
+
+
+@functools.lru_cache(maxsize=256)
+def _usual_channel_axis(rank: int, letters: str | None, *formats: Format) -> int | None:
     rows = [row_of(format) for format in formats if format != LINEAR]
     if not all(row.channel_letter for row in rows):
         return None

@@ -39,9 +39,8 @@ class Conversion(NamedTuple):
         return field.removeprefix("source_") if self.verb == "unpack" else field
 
 
-def check_types(conversion: Conversion, has_options: bool) -> None:
+def check_types(verb: str, source: DType, target: DType, has_options: bool) -> None:
     """What holds whichever options there are."""
-    verb, source, target, _, _ = conversion
     if source == target and not has_options:
         return
     for dtype in (source, target):

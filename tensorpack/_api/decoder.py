@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from .._cache import remember
 from .._checks import Shape
 from .._native.description import Source
 from .._native.plan.planner import Planner
 from .._native.resample.call import Strips
-from .cache import remember
 from .pictures import PictureAxes
 from .recipe import Recipe
 from .sides import Geometry, plain_target

@@ -48,7 +48,7 @@ def packed_array(value: Any, shape: Shape, nbytes: int | None = None, *, for_wri
 
 class PackedPort(Port):
     def __init__(self, layout: Layout, role: str) -> None:
-        super().__init__(layout.storage_shape, layout._storage_dtype)
+        super().__init__(layout._storage_shape, layout._skeleton.storage_dtype)
         self.layout, self.role = layout, role
 
     def adapt(self, value: object) -> Array:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._advice import option, phrase
+from .._cache import remember
 from .._catalog.image_layout import ImageLayout
 from .._catalog.layout import Layout
 from .._dtypes import is_four_bit
@@ -18,7 +19,6 @@ from .._resize import Resize
 from .arguments import LAYOUTS, AnyLayout, format_of, target_layout, target_of
 from .axes import find_channel_axis
 from .blocks import Blocks
-from .cache import remember
 from .conversion import Options, plain_numbers, required_range
 from .pictures import ArrayReader, PictureAxes, checked_crops, picture_axes
 from .recipe import Recipe
@@ -111,7 +111,8 @@ class Resizer:
         resized = plain_source(contiguous(shape, _PIXELS), range(4), shape)
         self._recipe = Recipe(verb, resized, _as_pictures(layout, found, places), self._axis, has_options, strict)
         self._resample = Resample(resize.filter, resize.fit, resize.short_side, _fill_bytes(resize, self.channels))
-        self._item_bytes, self._dtype = item_bytes(layout, items), layout.dtype
+        self._item_bytes = item_bytes(layout, items)
+        self._dtype = np.dtype(np.int8) if is_four_bit(layout.dtype) else layout.dtype  # before halves are joined
         self._converts_fill = has_options and resize.fill is None
         self._calls: dict[Any, ResamplingCall] = {}
         self._fills: dict[Any, bytes] = {}

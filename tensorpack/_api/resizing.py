@@ -3,10 +3,10 @@
 from typing import Any
 
 from .._advice import phrase
+from .._cache import recipes, remember
 from .._errors import LayoutError
 from .._native.fingerprint import fingerprint
 from .arguments import AnyLayout, Planes, checked_source, chip_of, format_of, source_of
-from .cache import recipes, remember
 from .decoder import Decoder
 from .pictures import check_pixel_type, picture_axes
 from .resizer import Resizer

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._catalog.layout import Layout
 from .._checks import Shape
-from .._dtypes import DType, is_four_bit
+from .._dtypes import DType
 from .._native.description import Plane, Source, Target
 from .ports import PackedPort, PlainPort
 
@@ -26,13 +26,12 @@ class Geometry(NamedTuple):
 def packed_source(layout: Layout, window: Window | None) -> Source:
     shape, steps = window or (layout.shape, None)
     ports, planes = (PackedPort(layout, "buffer"),), (Plane(layout._levels),)
-    return Source(shape, steps, layout.dtype, ports, planes, (), is_four_bit(layout.dtype), layout.shape)
+    return Source(shape, steps, layout.dtype, ports, planes, (), layout._skeleton.per_byte == 2, layout.shape)
 
 
 def packed_target(layout: Layout) -> Target:
-    nibbles = is_four_bit(layout.dtype)
-    size = layout.nbytes * (2 if nibbles else 1)
-    return Target(layout.dtype, PackedPort(layout, "out"), (Plane(layout._levels),), size, None, nibbles)
+    per_byte, planes = layout._skeleton.per_byte, (Plane(layout._levels),)
+    return Target(layout.dtype, PackedPort(layout, "out"), planes, layout.nbytes * per_byte, None, per_byte == 2)
 
 
 def _paired(plane: Plane, axis: int) -> Plane | None:
@@ -48,17 +47,17 @@ def _paired(plane: Plane, axis: int) -> Plane | None:
     return Plane([*levels, (axis, 1, last[2] // 2, 1)])
 
 
-def in_pairs(source: Source, target: Target) -> tuple[Source, Target]:
+def in_pairs(source: Source, target: Target) -> tuple[Source, Target] | None:
     """Where both sides pair the same 4-bit neighbours, a move need only see their bytes."""
     if not (source.nibbles and target.nibbles and source.shape and source.dtype == target.dtype):
-        return source, target
+        return None
     axis = source.planes[0].levels[-1][0]
     read, written = _paired(source.planes[0], axis), _paired(target.planes[0], axis)
     is_whole = (
         source.whole and source.whole[axis] == source.shape[axis] and (not source.steps or source.steps[axis] == 1)
     )
     if not (read and written and is_whole) or source.shape[axis] % 2:
-        return source, target
+        return None
     shape = (*source.shape[:axis], source.shape[axis] // 2, *source.shape[axis + 1 :])
     byte, size = np.dtype(np.uint8), (target.packed_size or 0) // 2
     return (

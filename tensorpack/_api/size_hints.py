@@ -8,7 +8,7 @@ from .._advice import option, phrase
 from .._catalog.image_layout import ImageLayout
 from .._catalog.image_padding import ROW_ALIGNMENTS, fitting_alignments, fitting_pitch
 from .._catalog.image_planes import pitch_option
-from .._catalog.layout import Layout, axis_letters
+from .._catalog.layout import Layout
 from .._catalog.rows import DLA_ROW_BYTES, row_of
 from .._checks import round_up
 from .._dtypes import is_four_bit
@@ -65,7 +65,7 @@ def _image_readings(layout: ImageLayout, size: int) -> list[str]:
 
 
 def _row_pitch(layout: Layout, size: int) -> int | None:
-    axis = axis_letters(layout.format, len(layout.shape)).get("H")
+    axis = layout._skeleton.letters.get("H")
     if axis is None or not layout.nbytes or row_of(layout.format).merged_axes > 1:
         return None
     stride = next(level.stride for level in layout._levels if level.axis == axis)

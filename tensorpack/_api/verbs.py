@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from numpy import ndarray  # a small call would notice the lookup in `np`
 
+from .._cache import recipes, remember
 from .._catalog.image_layout import ImageLayout
 from .._catalog.layout import Layout
 from .._interop.arrays import Array, as_array
@@ -16,7 +17,6 @@ from .._resize import Resize
 from .arguments import LAYOUTS, chip_of, pack_recipe, repack_recipe, source_layout, unpack_recipe
 from .axes import checked_region
 from .batches import pack_list
-from .cache import recipes, remember
 from .image_ports import image_buffer
 from .pictures import is_list
 from .resizing import decoder_for, resizer_for

@@ -3,38 +3,18 @@
 import functools
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from .._checks import MAX_BYTES, Shape, checked_shape, round_up, whole_number
-from .._dtypes import DType, is_four_bit, is_swapped, resolve_dtype
+from .._checks import MAX_BYTES, Shape, checked_shape, whole_number
+from .._dtypes import DType, is_four_bit
 from .._errors import LayoutError
 from .._interop.arrays import Array, aligned_empty
-from . import rules
-from .notation import VENDOR_ORDER, Arrangement, Format
-from .rows import NamedFormat, is_first_release_layout, named_format, resolve_format, row_of
-
-
-class Level(NamedTuple):
-    """One axis of the storage. Logical index i along `axis` lies at (i // block % extent) * stride."""
-
-    axis: int
-    block: int
-    extent: int
-    stride: int  # in bytes; in elements for the 4-bit types
-
-
-def axis_letters(format: Format, rank: int) -> dict[str, int]:
-    """The logical axis that each letter means. N is the axis before a format's own; LINEAR borrows the usual ones."""
-    letters = format._axes or (VENDOR_ORDER if rank >= 5 else "CHW")
-    letters = letters if "N" in letters else "N" + letters
-    return dict(zip(reversed(letters), reversed(range(rank)), strict=False))
+from .notation import Format
+from .rows import NamedFormat, is_first_release_layout, named_format
+from .skeleton import skeleton_of
 
 
 def _checked_pitch(pitch: object, letters: Mapping[str, int], rank: int) -> dict[int, int]:
-    if pitch is None:
-        return {}
     if not isinstance(pitch, Mapping):
         raise LayoutError(f'pitch is {pitch!r}. Pass a mapping from axis to bytes, such as {{"H": 2048}}.')
     checked = {}
@@ -48,43 +28,6 @@ def _checked_pitch(pitch: object, letters: Mapping[str, int], rank: int) -> dict
     return checked
 
 
-def _lay_out(
-    arrangement: Arrangement, letters: Mapping[str, int], shape: Shape, dtype: DType, pitch: Mapping[int, int]
-) -> tuple[tuple[Level, ...], int]:
-    """The levels, outermost first, and the size in their units."""
-    itemsize, per_byte = dtype.itemsize, 2 if is_four_bit(dtype) else 1
-    terms = [(letters[letter], size, block) for letter, size, block in arrangement.terms]
-    leading = len(shape) - len({term[0] for term in terms})
-    terms[:0] = [(axis, None, 0) for axis in range(leading)]
-    names = {axis: letter for letter, axis in letters.items()}
-
-    levels = []
-    blocks = [1] * len(shape)
-    size = itemsize
-    for axis, extent, block in reversed(terms):
-        if extent is None:
-            name = names.get(axis, f"axis {axis}")
-            extent = round_up(shape[axis], math.lcm(blocks[axis], arrangement.multiple.get(name, 1))) // blocks[axis]
-            if axis in pitch:
-                if pitch[axis] < (least := -(-size // per_byte)):
-                    raise LayoutError(
-                        f"The pitch of {name} is {pitch[axis]} bytes, but one step along it holds {least}. "
-                        f"Pass at least {least}; a pitch counts bytes, not elements."
-                    )
-                size = pitch[axis] * per_byte
-            elif name in arrangement.align:
-                size = round_up(size, arrangement.align[name] * per_byte)
-            if size % itemsize:
-                raise LayoutError(
-                    f"The stride of {name} comes to {size} bytes. "
-                    f"Give a pitch or alignment that is a multiple of the element's {itemsize}."
-                )
-        levels.append(Level(axis, block or blocks[axis], extent, size))
-        blocks[axis] *= extent
-        size *= extent
-    return tuple(reversed(levels)), size
-
-
 class Layout:
     """A format bound to a logical, unpadded shape and a dtype. Immutable, hashable and picklable.
 
@@ -96,7 +39,9 @@ class Layout:
         ((1, 3, 8, 8, 32), 6144)
     """
 
-    __slots__ = ("_dla", "_dtype", "_format", "_hash", "_levels", "_nbytes", "_pitch", "_shape", "_strict")
+    __slots__ = (
+        "_dla", "_dtype", "_format", "_hash", "_levels", "_nbytes", "_pitch", "_shape", "_skeleton", "_storage_shape",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -110,29 +55,18 @@ class Layout:
     ) -> None:
         if is_first_release_layout(format, shape, dtype):
             format = named_format(str(format), None)
-        format = resolve_format(format)
-        self._shape = checked_shape(shape)
-        self._dtype = resolve_dtype(dtype)
-        self._format = format._for_dtype(self._dtype)
-        self._dla = rules.checked_dla(dla)
-        self._strict = bool(strict)
-        if is_swapped(self._dtype):
-            raise LayoutError(f"Packed data has this machine's byte order, but the dtype is {self._dtype.str}.")
-        row = row_of(self._format)
-        rules.check_structure(row, self._shape, self._dtype)
-        if strict:
-            rules.check_dtype(row, self._dtype, self._dla)
-            rules.check_dla_limits(row, self._shape, self._dla)
-
-        letters = axis_letters(self._format, len(self._shape))
-        self._pitch = _checked_pitch(pitch, letters, len(self._shape))
-        arrangement = self._format._arrangement(self._shape, self._dtype, self._dla)
-        self._levels, size = _lay_out(arrangement, letters, self._shape, self._dtype, self._pitch)
+        self._shape = shape = checked_shape(shape)
+        self._skeleton = skeleton = skeleton_of(format, shape, dtype, dla, strict)
+        self._format, self._dtype, self._dla = skeleton.format, skeleton.dtype, skeleton.dla
+        self._pitch = {} if pitch is None else _checked_pitch(pitch, skeleton.letters, len(shape))
+        self._levels, extents, size = skeleton.lay_out(shape, self._pitch)
         # NumPy refuses a shape that overflows even where another of its axes is 0.
-        if max(size, math.prod(level.extent or 1 for level in self._levels) * self._dtype.itemsize) > MAX_BYTES:
+        if size > MAX_BYTES or (not size and math.prod(filter(None, extents)) * self._dtype.itemsize > MAX_BYTES):
             raise LayoutError(f"The size of {self._describe()} overflows: the limit is 2**60 bytes. Check the shape.")
-        self._nbytes = (size + 1) // 2 if is_four_bit(self._dtype) else size
-        self._hash = hash(self._identity())
+        self._nbytes = -(-size // skeleton.per_byte)
+        is_array = size == math.prod(extents) * self._dtype.itemsize > 0 and skeleton.is_spelt_by_levels
+        self._storage_shape = extents if is_array else self._find_storage_shape()
+        self._hash = 0  # until it is asked for
 
     @property
     def format(self) -> Format:
@@ -155,7 +89,10 @@ class Layout:
     @property
     def storage_shape(self) -> Shape:
         """The vendor's C array, or flat where no C array can express the padding. 4-bit types count bytes."""
-        flat, row, halves = (self._nbytes // self._dtype.itemsize,), row_of(self._format), is_four_bit(self._dtype)
+        return self._storage_shape
+
+    def _find_storage_shape(self) -> Shape:
+        flat, row, halves = (self._nbytes // self._dtype.itemsize,), self._skeleton.row, is_four_bit(self._dtype)
         if (halves and not row.order) or (self._levels and self._levels[-1].stride != self._dtype.itemsize):
             return flat
         extents = [level.extent for level in self._levels[:1]]
@@ -174,7 +111,7 @@ class Layout:
 
     @property
     def _storage_dtype(self) -> DType:
-        return np.dtype(np.uint8) if is_four_bit(self._dtype) else self._dtype
+        return self._skeleton.storage_dtype
 
     def offset(self, index: Iterable[int]) -> int:
         """Where the element at a logical index lies, in bytes. Two 4-bit elements share a byte."""
@@ -192,11 +129,11 @@ class Layout:
 
     def empty(self) -> Array:
         """An uninitialised buffer of `storage_shape`, aligned to 256 bytes."""
-        return aligned_empty(self.storage_shape, self._storage_dtype)
+        return aligned_empty(self._storage_shape, self._storage_dtype)
 
     def _level_names(self) -> list[str]:
         """Each level as a subscript of the vendor's C array, such as "c/32", "h" or "c%32"."""
-        letters = {axis: letter.lower() for letter, axis in axis_letters(self._format, len(self._shape)).items()}
+        letters = {axis: letter.lower() for letter, axis in self._skeleton.letters.items()}
         names = []
         for position, level in enumerate(self._levels):
             is_inner = any(outer.axis == level.axis for outer in self._levels[:position])
@@ -208,7 +145,7 @@ class Layout:
         """The memory map, which notebooks show."""
         from .drawing import MemoryMap, draw  # only pictures need it
 
-        channel_axis = axis_letters(self._format, len(self._shape)).get("C", 0)
+        channel_axis = self._skeleton.letters.get("C", 0)
         levels = dict(zip(self._level_names(), self._levels, strict=True))
         return draw(MemoryMap(self._describe(), self._shape, self._dtype, self._nbytes, levels, channel_axis))
 
@@ -221,9 +158,10 @@ class Layout:
 
     def _options(self) -> dict[str, Any]:
         """The keyword arguments that differ from their defaults."""
-        names = {axis: letter for letter, axis in axis_letters(self._format, len(self._shape)).items()}
+        names = {axis: letter for letter, axis in self._skeleton.letters.items()}
         options = {"dla": self._dla, "pitch": {names.get(axis, axis): size for axis, size in self._pitch.items()}}
-        return {key: value for key, value in options.items() if value} | ({} if self._strict else {"strict": False})
+        lifted = {} if self._skeleton.strict else {"strict": False}
+        return {key: value for key, value in options.items() if value} | lifted
 
     def _format_argument(self) -> object:
         plain_name = isinstance(self._format, NamedFormat) and self._format._c0 is None
@@ -233,6 +171,7 @@ class Layout:
         return self._identity() == other._identity() if isinstance(other, Layout) else NotImplemented
 
     def __hash__(self) -> int:
+        self._hash = self._hash or hash(self._identity())
         return self._hash
 
     def __reduce__(self) -> tuple[Any, ...]:

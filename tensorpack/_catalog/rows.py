@@ -1,5 +1,6 @@
 """Every named format, one row each, and the lookup of a format by name or number."""
 
+import functools
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
@@ -15,7 +16,8 @@ from .notation import Arrangement, Format, TensorFormat, parse_order
 
 DLA_ROW_BYTES = {"orin": 64, "xavier": 32}
 
-# (shape, dtype, dla) to (multiple, align), for formats whose padding is not fixed.
+# (shape, dtype, dla) to (multiple, align), for formats whose padding is not fixed. Of the shape,
+# it may ask only whether there is one channel: the answer is kept for other shapes.
 Padding: TypeAlias = Callable[[Shape, DType, str | None], tuple[Mapping[str, int], Mapping[str, int]]]
 
 
@@ -190,6 +192,7 @@ def is_first_release_layout(format: object, shape: object, dtype: object) -> boo
     return type(shape) is tuple and isinstance(dtype, np.dtype) and not dtype.isbuiltin
 
 
+@functools.lru_cache(maxsize=256)
 def _spelt_format(spelling: str) -> Format:
     """A name, a plain order in any case, or notation that ends in a block. Any other word is a misspelt name."""
     word = spelling.strip()

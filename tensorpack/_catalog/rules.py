@@ -21,6 +21,11 @@ def checked_dla(dla: object) -> str | None:
     raise LayoutError(f"dla is {dla!r}. Pass {either([*map(repr, DLA_ROW_BYTES), 'None'])}.")
 
 
+def limits_extents(row: Row, dla: str | None) -> bool:
+    """Whether the checks below look at more of a shape than its rank."""
+    return bool(row.channels or row.is_matrix_of_words or dla or (row.dla and row.dla.always))
+
+
 def check_structure(row: Row, shape: Shape, dtype: DType) -> None:
     """The rules without which the format has no meaning."""
     rank = len(row.axes)

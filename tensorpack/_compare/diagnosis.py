@@ -10,7 +10,7 @@ import numpy as np
 from .._api.arguments import AnyLayout
 from .._api.ports import stored_dtype
 from .._catalog.image_layout import ImageLayout
-from .._catalog.layout import Layout, axis_letters
+from .._catalog.layout import Layout
 from .._checks import either
 from .._errors import LayoutError
 from .._image_formats import IMAGE_ROWS, STANDARDS
@@ -108,7 +108,7 @@ def diagnose(array: Array, claimed: AnyLayout, expected: Array, closeness: Close
     """
     most = min(math.prod(claimed.shape) // 100 + 2, wrong // 4)
     fewest, layouts = _best_layouts(array, claimed, expected, closeness, most)
-    axis = axis_letters(claimed.format, expected.ndim).get("C") if isinstance(claimed, Layout) else 1
+    axis = claimed._skeleton.letters.get("C") if isinstance(claimed, Layout) else 1
     if fewest and axis is not None:
         misses = _misses(raw_bytes(array), claimed, np.flip(expected, axis), closeness, fewest - 1)
         if misses < fewest:

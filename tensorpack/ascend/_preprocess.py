@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._advice import phrase
-from .._api.cache import recipes, remember
 from .._api.image_ports import ImagePort, has_planes, image_buffer
 from .._api.image_sides import mixes, read_image
 from .._api.sides import Geometry, packed_target
+from .._cache import recipes, remember
 from .._catalog.image_layout import ImageLayout
 from .._catalog.layout import Layout
 from .._checks import Shape, checked_shape, either

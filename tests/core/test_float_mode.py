@@ -10,8 +10,8 @@ import tensorpack as tp
 from support.checks import assert_same, refused
 from support.float_modes import MODES, float_mode
 from support.processes import run_python
+from tensorpack import _cache as cache
 from tensorpack import ascend, ggml
-from tensorpack._api import cache
 
 
 @pytest.mark.parametrize("mode", MODES)

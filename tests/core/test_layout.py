@@ -247,3 +247,26 @@ def test_a_layout_survives_pickling(options):
 
 def test_a_layout_touches_no_data():
     assert tp.Layout("chw32", (2**20, 33, 2**10, 2**10), "int8").nbytes == 2**46
+
+
+def test_a_layout_takes_nothing_from_the_shapes_before_it():
+    """What does not depend on the extents is remembered."""
+    shapes = [(1, 3, 2, 8), (1, 1, 2, 8), (1, 4, 2, 17), (1, 1, 3, 65)]
+    assert [tp.Layout("dla_hwc4", shape, "int8").nbytes for shape in shapes] == [128, 128, 256, 384]
+    assert tp.Layout("chw32", (1, 1, 1, 1), "int8", dla="orin").nbytes == 32
+    assert tp.Layout("gptq", (8, 8), "uint4").nbytes == 32
+    for format, shape, dtype, dla, cause in [
+        ("dla_hwc4", (1, 2, 2, 8), "int8", None, "C = 2"),
+        ("dla_hwc4", (1, 3, 2, 9000), "int8", None, "W from 1 to 8192"),
+        ("chw32", (1, 1, 9000, 1), "int8", "orin", "H from 1 to 8192"),
+        ("gptq", (8, 12), "uint4", None, "multiple of 8"),
+    ]:
+        with pytest.raises(tp.LayoutError, match=cause):
+            tp.Layout(format, shape, dtype, dla=dla)
+
+
+def test_strict_is_one_truth_value():
+    x, flags = np.zeros((3, 2, 2), "int8"), np.array([True, False])
+    for to in ("chw4", tp.Layout("chw4", x.shape, "int8")):
+        with pytest.raises(tp.LayoutError, match="strict is"):
+            tp.pack(x, to, strict=flags)

@@ -100,9 +100,9 @@ def test_bad_axes_are_refused(axes):
         tp.pack(X, "chw32", axes=axes)
 
 
-def test_a_list_of_arrays_is_refused():
-    with refused(r"(?s)loop.*out|out.*loop"):
-        tp.pack(list(X), "chw32")
+def test_only_pack_takes_a_list():
+    with refused("Only pack takes a list"):
+        tp.unpack(list(X), tp.Layout("linear", X.shape, X.dtype))
 
 
 @pytest.mark.parametrize("wrong", [None, "text", {}, X.astype(object), X.astype(complex)], ids=type)

@@ -7,7 +7,7 @@ import tensorpack as tp
 from support.checks import assert_same
 from support.layouts import Notation, vendor_pack
 from support.samples import random_bits
-from tensorpack._api import cache
+from tensorpack import _cache as cache
 from tensorpack._native.description import Pipeline, Plane, Source, Stage
 from tensorpack._native.plan.planner import Planner, plans_made
 

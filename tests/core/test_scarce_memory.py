@@ -81,7 +81,7 @@ def bytes_kept_by(calls, extra="pass"):
         import contextlib, ctypes, gc, sys
         import numpy as np
         import tensorpack as tp
-        from tensorpack._api import cache
+        from tensorpack import _cache as cache
 
         class Mallinfo(ctypes.Structure):
             _fields_ = [("unused", ctypes.c_int * 4), ("mapped", ctypes.c_int), ("obsolete", ctypes.c_int * 2),

@@ -30,8 +30,8 @@ from support.samples import (
     rearranged,
     shape_for,
 )
+from tensorpack import _cache as cache
 from tensorpack import ggml
-from tensorpack._api import cache
 from tensorpack._native.kernels import registry
 from tensorpack._native.plan.planner import swap_policy
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from typing import Any, TypeVar
 
-from .._native.fingerprint import forget_keys
+from ._native.fingerprint import forget_keys
 
 Value = TypeVar("Value")
 
@@ -11,6 +11,7 @@ MOST_ENTRIES = 256
 
 recipes: dict[Hashable, Any] = {}  # by a verb's arguments, less its operands
 tables: dict[Hashable, Any] = {}  # by the values of the options, whatever the shape
+skeletons: dict[Hashable, Any] = {}  # by a layout's arguments, less its extents
 
 
 def remember(cache: dict[Hashable, Value], key: Hashable | None, value: Value, most: int = MOST_ENTRIES) -> Value:
@@ -26,4 +27,5 @@ def remember(cache: dict[Hashable, Value], key: Hashable | None, value: Value, m
 def clear() -> None:
     recipes.clear()
     tables.clear()
+    skeletons.clear()
     forget_keys()
