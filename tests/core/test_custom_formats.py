@@ -147,3 +147,15 @@ def test_the_result_has_the_storage_shape(rng):
 
 def test_a_pitch_around_an_aligned_stride_is_zeroed(tier, rng):
     check_round_trip(random_bits(rng, (2, 9), "int8"), Notation("HW3w", "HW", align={"W": 64}, pitch={"H": 2048}))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float16"])
+@pytest.mark.parametrize("order", ["HW4h2w2h2w2h2w", "WH8h4w4h2w2h2w", "HW3w2h2w4h2w2h"])
+def test_many_short_blocks(either_way, rng, order, dtype):
+    x, notation = random_bits(rng, (3, 131, 100), dtype), Notation(order, "HW")
+    for source in (x, x[:, ::-1, ::-1], x[:, :128, :96]):
+        check_round_trip(source, notation)
+
+
+def test_short_blocks_are_moved_by_a_list_of_places():
+    assert "permute" in tp.plan(np.empty((64, 64), "uint8"), tp.Format("HW4h2w2h2w2h2w", axes="HW")).explain()

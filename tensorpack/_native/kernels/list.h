@@ -6,6 +6,7 @@
   X(TP_COPY, "copy", CopyLimits, tp_move)                                                     \
   X(TP_FILL, "fill", RunLimits, tp_move)                                                      \
   X(TP_STRIDED, "strided", RunLimits, tp_move)                                                \
+  X(TP_PERMUTE, "permute", PermuteLimits, tp_permute)                                         \
   X(TP_TRANSPOSE, "transpose", TransposeLimits, tp_move)                                      \
   X(TP_TRANSPOSE_RELAYED, "transpose_relayed", StageLimits, tp_move)                          \
   X(TP_INTERLEAVE, "interleave", InterleaveLimits, tp_move)                                   \

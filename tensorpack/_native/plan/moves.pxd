@@ -10,6 +10,7 @@ from tensorpack._native.plan.arena cimport Index, List
 from tensorpack._native.plan.arithmetic cimport ascending, magnitude
 from tensorpack._native.plan.boxes cimport Box, Boxes, box_at, flip, normalise, split
 from tensorpack._native.plan.draft cimport Tile, inner_loops, nested, once, pop, step_of
+from tensorpack._native.plan.permutations cimport permute_if_faster
 from tensorpack._native.plan.program cimport TARGET, Loops, Shape
 from tensorpack._native.plan.views cimport View, fixed_operand, operand_at, space_of
 
@@ -178,6 +179,7 @@ cdef inline void add_moves(Tile* tile, Shape shape, View target, View source) no
         step = step_of(move.kernel, loops_of(&move), others, operand_at(target, move.box.offsets[0]))
         step.operands[1] = operand_at(source, move.box.offsets[1])
         step.operands[2] = fixed_operand(source.memory, source.end)
+        permute_if_faster(tile.draft, &step, move.box.loops)
         tile.steps.add(step)
         if not move.box.padding:
             add_padding(tile, whole, target)
