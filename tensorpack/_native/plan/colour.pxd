@@ -101,6 +101,13 @@ cdef inline View scratch_planes(Tile* tile, Shape shape, Index itemsize) noexcep
     return dense_scratch(tile, shape, order, itemsize)
 
 
+cdef inline View scratch_pixels(Tile* tile, Shape shape) noexcept nogil:
+    cdef Axes order
+    for position in range(4):
+        order.add(plain_axis(1 if position == C else 8 - position, 0))
+    return dense_scratch(tile, shape, order, 1)
+
+
 cdef inline void move_pixels(Tile* tile, Shape shape, View target, View source) noexcept nogil:
     space = simplify(space_of(shape, target, source))
     add_moves(tile, space.shape, space.views[0], space.views[1])

@@ -7,7 +7,7 @@ from libc.stdint cimport uint8_t
 
 from tensorpack._native.plan.arena cimport Index
 from tensorpack._native.plan.arithmetic cimport capped_lcm, capped_product, divide_up, magnitude
-from tensorpack._native.plan.colour cimport C, H, N, W, scratch_planes, stack
+from tensorpack._native.plan.colour cimport C, H, N, W, scratch_pixels, scratch_planes, stack
 from tensorpack._native.plan.decode cimport Decoding, decoded
 from tensorpack._native.plan.draft cimport Draft, Pass, Tile, add_variant, empty_pass, empty_tile
 from tensorpack._native.plan.encode cimport FILLER, Encoding, stored_components, write_channels, write_components
@@ -74,6 +74,10 @@ cdef inline bint holds_channels(View* channels, uint8_t* filler, Views targets, 
     return True
 
 
+cdef inline bint wants_pixels(View target, Index channels) noexcept nogil:
+    return channels == 3 and magnitude(target.axes[C].digits.last().stride) == target.itemsize
+
+
 cdef inline void add_image_tile(Tile* tile, Route* route, Colour* colour, Stages stages, Space space) noexcept nogil:
     cdef Views components, tables
     cdef View channels
@@ -91,6 +95,8 @@ cdef inline void add_image_tile(Tile* tile, Route* route, Colour* colour, Stages
     pixels = components[0]
     if decoding.mixes.count:
         is_direct = not stages.count and holds_channels(&channels, &decoding.filler, targets, encoding)
+        if not is_direct and stages.count and wants_pixels(targets[0], decoding.mixes.count):
+            is_direct, channels = True, scratch_pixels(tile, shape)
         pixels = decoded(tile, shape, components, decoding, &channels if is_direct else NULL)
         if pixels.memory == targets[0].memory:
             return
