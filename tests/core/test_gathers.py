@@ -69,3 +69,12 @@ def test_rows_with_values_for_each_channel(source, dtype, rng):
         x = rng.integers(-128, 128, (2, 3, rows, width + 1)).astype(source)[..., 1:]
         options = options_for(dtype, 3)
         check(tp.pack, x, "linear", dtype=dtype, expected=encode(x, dtype, **options), strict=False, **options)
+
+
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize("dtype", NARROW_TYPES)
+def test_any_byte_but_zero_is_true(dtype, rng):
+    x = rng.choice(np.uint8([0, 0, 1, 2, 128, 255]), (3, 9, 300))
+    for options in ({}, options_for(dtype, 3)):
+        expected = encode((x != 0).astype("uint8"), dtype, **options)
+        check(tp.pack, x.view(bool), "linear", dtype=dtype, expected=expected, strict=False, **options)

@@ -132,12 +132,18 @@ tp_kernel pick_look_up_pixels(const tp_box& box) {
   });
 }
 
+// Any byte but 0 is true.
+struct Boolean : Codec<1> {
+  static TP_INLINE Floats load(const Byte* from) { return to_floats(min(Ints::load_u8(from), Ints::all(1))); }
+};
+
 template <bool Stream>
 tp_kernel pick_look_up_runs(const tp_box& box) {
   if (box.inner.second) return nullptr;
   const Index alike = box.middle.second ? 1 : box.middle.times * (box.outer.second ? 1 : box.outer.times);
   return with_looked_up(box, alike, box.inner.times, [&](auto to) {
     using To = decltype(to);
+    if (box.source_type == TP_BOOL) return tp_kernel(look_up_runs<Boolean, To, Stream>);
     return with_codec(box.source_type, [](auto from) -> tp_kernel {
       if constexpr (decltype(from)::kSize == 1) return look_up_runs<decltype(from), To, Stream>;
       else return nullptr;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "blocks/factors.h"
-#include "blocks/lanes.h"
+#include "vec/lanes.h"
 #include "blocks/nibble_edges.h"
 #include "convert/arithmetic.h"
 

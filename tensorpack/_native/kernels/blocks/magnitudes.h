@@ -2,7 +2,7 @@
 // each row (the outer loop). Without their signs, floats are in the order of their bits, and NaN is last.
 #pragma once
 
-#include "blocks/lanes.h"
+#include "vec/lanes.h"
 
 namespace {
 

@@ -1,7 +1,7 @@
 // Splits runs (the inner loop) of half bytes into bytes, and joins them again. `second` is their order.
 #pragma once
 
-#include "blocks/lanes.h"
+#include "vec/lanes.h"
 #include "blocks/nibble_edges.h"
 
 namespace {

@@ -45,7 +45,7 @@ TP_INLINE bool quantize_briefly(Byte* to, const Byte* from, const Factors& facto
     TP_EACH_VECTOR q[i] = round_to_ints(x[i]) + round_to_ints(of(factors.zero_points, i));
     To::place(to, lanes_to_bytes<To::kSigned>(q[0], q[1], q[2], q[3]));
   } else {
-    To::place(to, __is_same(To, Float8) ? fp8_by_lane(x) : Float4::numbers_by_lane(x));
+    To::place(to, To::numbers_by_lane(x));
   }
   return true;
 }

@@ -5,8 +5,6 @@
 
 namespace {
 
-#define TP_EACH_VECTOR TP_UNROLL for (int i = 0; i < kBlockVectors; ++i)
-
 constexpr int row_bit(tp_row row) { return 1 << row; }
 constexpr int kDequantizing = row_bit(TP_SOURCE_ZERO_POINT) | row_bit(TP_SOURCE_SCALE);
 constexpr int kBeforeDividing = kDequantizing | row_bit(TP_MEAN);

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "kernel.h"
+#include "vec/lanes.h"
 
 namespace {
 
 // Four vectors of floats narrow to one of bytes.
 constexpr int kBlockVectors = 4, kBlockSize = kBlockVectors * kFloats;
 using FloatBlock = Floats[kBlockVectors];
+#define TP_EACH_VECTOR TP_UNROLL for (int i = 0; i < kBlockVectors; ++i)
 
 // Adding this rounds a small number to a whole one, ties to even, and leaves it in the low bits.
 constexpr float kRounder = 12582912.0f;
@@ -56,6 +58,24 @@ struct BFloat16 : Codec<2> {
   }
 };
 
+// For blocks that hold no NaN.
+// Adding a power of two leaves a number's last places, rounded, in the sum's low bits. Its exponent has the rest.
+template <int Places, int LeastExponent, int Most, int SignBit>
+TP_INLINE Bytes small_floats_by_lane(const FloatBlock& x) {
+  constexpr int kDropped = 23 - Places, kLeast = 127 + LeastExponent;
+  Ints codes[kBlockVectors];
+  TP_EACH_VECTOR {
+    const Ints size = min(bits_of(x[i]) & Ints::all(0x7FFFFFFF), bits_of(Floats::all(Most)));
+    const Ints power = max(size & Ints::all(0x7F800000), Ints::all(kLeast << 23));
+    const Ints sum = bits_of(fused(from_bits(power), Floats::all(1 << kDropped), from_bits(size)));
+    codes[i] = (shift_right<kDropped>(sum) + sum) & Ints::all(0xFF);
+  }
+  const auto sizes = as<Byte>(lanes_to_bytes<false>(codes[0], codes[1], codes[2], codes[3]));
+  const Ints signs = as_ints(lanes_to_bytes<true>(bits_of(x[0]), bits_of(x[1]), bits_of(x[2]), bits_of(x[3])));
+  const Bytes placed = as_bytes((signs & Ints::all(0x80808080)) >> (7 - SignBit));
+  return back<Bytes>(sizes - Byte((kLeast + kDropped) << Places)) | placed;
+}
+
 // E4M3 without infinities: bias 7, at most 448, and 0x7F is NaN.
 struct Float8 : ByteCodec<Float8, false> {
   static constexpr int kRebias = (127 - 7) << 23;
@@ -68,16 +88,13 @@ struct Float8 : ByteCodec<Float8, false> {
     x = select(Floats::all(kMost) < x, from_bits(Ints::all(0x7FC00000)), x);
     return from_bits(bits_of(x) | shift_left<24>(code - magnitude));
   }
-  static TP_INLINE Ints encode(Floats x) {
-    const Floats clipped = from_bits(min(bits_of(x) & Ints::all(0x7FFFFFFF), bits_of(Floats::all(kMost))));
-    const Ints normal = round_off<20>(bits_of(clipped) - Ints::all(kRebias));
-    const Ints subnormal = round_to_ints(clipped * Floats::all(1 / kStep));
-    const Floats code = select(clipped < Floats::all(kLeastNormal), from_bits(subnormal), from_bits(normal));
-    const Ints sign = shift_right<24>(bits_of(x)) & Ints::all(0x80);
-    return bits_of(select(is_nan(x), from_bits(Ints::all(0x7F)), from_bits(bits_of(code) | sign)));
-  }
+  static TP_INLINE Bytes numbers_by_lane(const FloatBlock& x) { return small_floats_by_lane<3, -6, 448, 7>(x); }
   static TP_INLINE Bytes by_lane(const FloatBlock& x) {
-    return lanes_to_bytes<false>(encode(x[0]), encode(x[1]), encode(x[2]), encode(x[3]));
+    const Floats sum = (x[0] + x[1]) + (x[2] + x[3]), zero = Floats::all(0), most = Floats::all(kMost);
+    if (!TP_UNLIKELY(any_bit(bits_of(select(is_nan(sum), most, zero))))) return numbers_by_lane(x);
+    FloatBlock y;  // 480 would have NaN's code
+    TP_EACH_VECTOR y[i] = select(is_nan(x[i]), Floats::all(480), max(min(x[i], most), zero - most));
+    return small_floats_by_lane<3, -6, 480, 7>(y);
   }
 };
 
