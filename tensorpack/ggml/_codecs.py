@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._advice import phrase
+from .._checks import is_strict
 from .._dtypes import name_of, resolve_dtype
 from .._errors import LayoutError
 from .._interop.arrays import Array, aligned_empty
@@ -57,7 +58,7 @@ def quantize(
             rows = checked_importance(importance, values.shape)
             if kind._method is not Method.RULE and values.size:
                 weights = weights_for(rows, values.shape)
-        if strict and kind.is_quantized:
+        if is_strict(strict) and kind.is_quantized:
             check_underflow(values, kind)
         limits, unfit = kind._limits, None
         if out is not None and limits is not None:

@@ -16,6 +16,7 @@ import ml_dtypes
 import numpy as np
 
 import tensorpack as tp
+from support.blocks import FOUR_BIT, dequantized, quantized
 from support.checks import assert_same, check
 from support.guards import GARBAGE, Guarded
 from support.layouts import VENDOR_FORMATS, Notation, join_nibbles, vendor_pack
@@ -30,6 +31,7 @@ from support.samples import (
     rearranged,
     shape_for,
 )
+from support.scales import drawn_scales
 from tensorpack import _cache as cache
 from tensorpack import ggml
 from tensorpack._native.kernels import registry
@@ -38,6 +40,7 @@ from tensorpack._native.plan.planner import swap_policy
 INTEGERS = [*map(np.dtype, ("i1", "i1", "i1", "u1", "u1", "i2", "u2", "i4", "i8", "u8")), INT4]
 FLOATS = [*map(np.dtype, ("f2", "f2", "f4", "f4", "f4", "f8")), BF16, FP8, FP4]
 QUANTIZED = [*INTEGERS, FP8, FP4]
+BLOCK_SCALED = [*map(np.dtype, ("i1", "u1", "i2")), FP8, *FOUR_BIT]
 # Some equal a sound value, or hash like one, without meaning the same.
 ODD_VALUES = [None, True, False, 0, 1, -1, 2, 1.0, -0.0, 1e-46, 1e39, math.nan, 2**31, 2**63, -(2**70), "", "1", b"1"]
 ODD_VALUES += [(), [], [1], (1, 1, 1), [[1]], [None], {}, ..., np.s_[::-1], np.s_[:0], np.s_[:, 1:], np.s_[1.0:]]
@@ -79,10 +82,18 @@ def random_notation(rng, shape, itemsize):
     return Notation("".join(order), "NCHW", align=align, pitch=pitch)
 
 
+def random_layout_of_nibbles(rng, shape, dtype):
+    if len(shape) < 4 or sometimes(rng):
+        return tp.Layout("linear", shape, dtype), lambda x, padding=None: join_nibbles(x)
+    notation = Notation(random_notation(rng, shape, 1).order, "NCHW")
+    layout = tp.Layout(tp.Format(notation.order), shape, dtype)
+    return layout, lambda x, padding=None: join_nibbles(notation.pack(x, padding and 0xC)).reshape(layout.storage_shape)
+
+
 def random_layout(rng, shape, dtype):
     """A layout, and the oracle's `store(x, padding=None)` for it."""
-    if dtype in (INT4, FP4):
-        return tp.Layout("linear", shape, dtype), lambda x, padding=None: join_nibbles(x)
+    if dtype in FOUR_BIT:
+        return random_layout_of_nibbles(rng, shape, dtype)
     try:
         if sometimes(rng):
             notation = random_notation(rng, shape, dtype.itemsize)
@@ -104,7 +115,7 @@ def random_tensor(rng, dtypes):
     elif len(shape) > 2 and sometimes(rng, 0.1):  # channels that fill whole lines, or nearly
         channels = choose(rng, (8, 16, 32, 64, 96, 128)) - choose(rng, (0, 0, 1, 7))
         shape = (channels, choose(rng, (1, 2, 4)), choose(rng, (64, 256, 301, 1024)))
-    if dtype in (INT4, FP4):
+    if dtype in FOUR_BIT:
         return rng.integers(0, 16, shape, np.uint8).view(dtype)
     return choose(rng, (random_bits, random_values))(rng, shape, dtype)
 
@@ -192,6 +203,27 @@ def repacking(rng):
         options |= encoding
     layout, store = random_layout(rng, y.shape, y.dtype)
     return Call(tp.repack, buffer, (source, layout), store(y), options, converts)
+
+
+def random_block_scales(rng, shape, dtype, **options):
+    block = [choose(rng, (1, 2, 8, 16, 32, 128, int(rng.integers(1, 300)))) for _ in shape[rng.integers(len(shape)) :]]
+    return drawn_scales(rng, shape, block, dtype, **options)
+
+
+def scaling_blocks(rng):
+    x, dtype = random_tensor(rng, FLOATS[:-2]), choose(rng, BLOCK_SCALED)
+    scales, (layout, store) = random_block_scales(rng, x.shape, dtype), random_layout(rng, x.shape, dtype)
+    expected = store(quantized(x, scales, dtype))
+    return Call(tp.pack, odd_plain_array(rng, x), (layout,), expected, {"scale": scales, "strict": False}, True)
+
+
+def unscaling_blocks(rng):
+    q, dtype = random_tensor(rng, BLOCK_SCALED), choose(rng, FLOATS[:-2])
+    scales = random_block_scales(rng, q.shape, q.dtype, finite=False)
+    (layout, store), region = random_layout(rng, q.shape, q.dtype), random_region(rng, q.shape)
+    options = {"scale": scales, "dtype": dtype, "region": region if sometimes(rng, 0.5) else ...}
+    expected = dequantized(q, scales, dtype)[options["region"]]
+    return Call(tp.unpack, store(q, padding=0x5C), (layout,), expected, options, True)
 
 
 def random_image_size(rng):
@@ -398,7 +430,7 @@ def planning_for(tier, tuning, policy):
 
 
 KINDS = [packing, unpacking, repacking] * 3 + [encoding_an_image, recoding_an_image, decoding_planes]
-KINDS += [dequantizing, quantizing, weaving]
+KINDS += [scaling_blocks, unscaling_blocks, dequantizing, quantizing, weaving]
 
 
 def native_calls(random):
