@@ -63,7 +63,7 @@ def _check_zero_point(name: str, zero_point: int | Array | None, dtype: DType) -
     numbers = np.asarray(zero_point)
     numbers = numbers.astype(np.float32) if numbers.dtype.kind == "V" else numbers
     for at in (numbers.argmin(), numbers.argmax()):
-        if not least <= numbers.flat[at].item() <= most:
+        if not least <= numbers.item(at) <= most:
             index = list(map(int, np.unravel_index(at, numbers.shape))) or ""
             rule = f"from {least} to {most} for {dtype}" if most else f"0: only integers have one, not {dtype}"
             raise LayoutError(f"{name}.zero_point{index} is {numbers.flat[at]}, but must be {rule}.")
