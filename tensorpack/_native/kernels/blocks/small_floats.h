@@ -22,11 +22,17 @@ TP_INLINE bool any_fp8_nan(const Byte* from) {
 
 // Moved into a float16's places, a code is a 256th of its number, subnormal or not.
 TP_INLINE void load_fp8(FloatBlock& x, const Byte* from) {
+  const auto as_f16 = [&](int half) TP_INLINE_LAMBDA {
+    return back<Bytes>(as<uint16_t>(load_i8_as_i16(from + half * kBlockSize / 2)) << 7 & 0xBF80);
+  };
+#ifdef TP_TIER_NEON
+  TP_EACH_VECTOR x[i] = widen_f16(as_f16(i / 2), i % 2) * Floats::all(256);
+#else
   Byte halves[2 * kBlockSize];
-  TP_UNROLL for (int i = 0; i < 2; ++i)
-    back<Bytes>(as<uint16_t>(load_i8_as_i16(from + i * kBlockSize / 2)) << 7 & 0xBF80).store(halves + i * kBlockSize);
+  as_f16(0).store(halves), as_f16(1).store(halves + kBlockSize);
   __asm__("" : "+m"(halves));  // loading each half costs less than extracting it
   TP_EACH_VECTOR x[i] = Floats::load_f16(halves + 2 * i * kFloats) * Floats::all(256);
+#endif
 }
 
 }  // namespace

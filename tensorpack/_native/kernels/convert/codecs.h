@@ -37,7 +37,11 @@ struct Float32 : Codec<4> {
 struct Float16 : Codec<2> {
   static TP_INLINE Floats load(const Byte* from) { return Floats::load_f16(from); }
   static TP_INLINE void store(Byte* to, const FloatBlock& x) {
-    TP_UNROLL for (int i = 0; i < kBlockVectors; ++i) x[i].store_f16(to + i * kFloats * kSize);
+#ifdef TP_TIER_NEON
+    narrow_to_f16(x[0], x[1]).store(to), narrow_to_f16(x[2], x[3]).store(to + Bytes::kSize);
+#else
+    TP_EACH_VECTOR x[i].store_f16(to + i * kFloats * kSize);
+#endif
   }
 };
 

@@ -162,6 +162,12 @@ TP_INLINE bool any_bit(Ints a) { return vmaxvq_u32((uint32x4_t)a.raw) != 0; }
 
 TP_INLINE Bytes load_i8_as_i16(const void* from) { return {(uint8x16_t)vmovl_s8(vld1_s8((const int8_t*)from))}; }
 
+// Whole vectors of float16. Halves of them would go through memory.
+TP_INLINE Bytes narrow_to_f16(Floats a, Floats b) { return {(uint8x16_t)vcvt_high_f16_f32(vcvt_f16_f32(a.raw), b.raw)}; }
+TP_INLINE Floats widen_f16(Bytes a, bool high) {
+  return {high ? vcvt_high_f32_f16((float16x8_t)a.raw) : vcvt_f32_f16(vget_low_f16((float16x8_t)a.raw))};
+}
+
 TP_INLINE Bytes as_bytes(Ints a) { return {(uint8x16_t)a.raw}; }
 TP_INLINE Ints as_ints(Bytes a) { return {(int32x4_t)a.raw}; }
 TP_INLINE Ints bits_of(Floats a) { return {(int32x4_t)a.raw}; }
