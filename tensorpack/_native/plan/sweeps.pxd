@@ -108,7 +108,9 @@ cdef inline Pass moved(Draft* draft, Space space) noexcept nogil:
 cdef inline Shape staged_tile(Space space, Stages stages) noexcept nogil:
     written, read = space.views[0].itemsize, space.views[1].itemsize
     elements = min(STAGED_TILE_BYTES // min(written, read), LONE_TILE_BYTES // max(written, read))
-    return choose_tile(space, elements // max(stages.count, 1), STAGED_RUN_BYTES // min(written, read, 2))
+    # Steps on the widest numbers wait for memory, and starting a stream anew costs them more than overlap gains.
+    enough = ENDLESS if max(written, read) >= 8 else STAGED_RUN_BYTES // min(written, read, 2)
+    return choose_tile(space, elements // max(stages.count, 1), enough)
 
 
 cdef inline Pass converted(Draft* draft, Space space, Stages stages) noexcept nogil:
