@@ -39,9 +39,10 @@ TIERS = {
 }
 TIERS["arm64"] = TIERS["aarch64"]
 LATER_TIERS = {tier for ladder in TIERS.values() for tier in list(ladder)[1:]}
-# The modules whose loops go over elements, and so need vectorising, and those that spend their time in Python's API.
+# The modules whose loops go over elements, and so need vectorising.
 NUMERIC = (KERNELS, PACKAGE / "ggml")
-GLUE = ("dlpack", "memory", "passes", "region")
+# ggml's scalar codecs leave their unrolling to the compiler. The others spend their time in Python's API.
+LEVELS = {"codecs": "-O3", "dlpack": "-O1", "memory": "-O1", "passes": "-O1", "region": "-O1"}
 
 
 def tiers_for_target() -> dict[str, list[str]]:
@@ -155,8 +156,7 @@ class BuildInParallel(build_ext):
 
     def compile_module(self, module: Path, source: Path) -> Path:
         numeric = any(map(module.is_relative_to, NUMERIC))
-        level = KERNEL_FLAGS if numeric else ["-O1" if module.stem in GLUE else "-O2"]
-        flags = [*level, "-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION"]
+        flags = [*KERNEL_FLAGS * numeric, LEVELS.get(module.stem, "-O2"), "-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION"]
         return self.compile(source, source.with_suffix(".o"), module.parent, flags)
 
     def compile(self, source: Path, product: Path, folder: Path, flags: list[str]) -> Path:
