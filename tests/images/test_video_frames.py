@@ -53,6 +53,16 @@ def assert_resizes(frame, rgb):
     assert_same(cropped, batch_of([rgb[5:31, 3:80], rgb[1:, 61:]], target.shape, how))
 
 
+def in_standard(rgb, pixel_format, matrix, value_range):
+    """By FFmpeg's filter, since `reformat` takes BT.2020 for BT.601 in PyAV 17."""
+    graph = av.filter.Graph()
+    source = graph.add_buffer(width=rgb.shape[1], height=rgb.shape[0], format="rgb24", time_base=1)
+    convert = graph.add("scale", f"out_color_matrix={matrix}:out_range={value_range}")
+    graph.link_nodes(source, convert, graph.add("format", pixel_format), graph.add("buffersink")).configure()
+    graph.push(av.VideoFrame.from_ndarray(rgb, format="rgb24"))
+    return graph.pull()
+
+
 def clip(codec, pixel_format, rgb, standard):
     """Three frames that have been through a file."""
     if codec not in av.codecs_available:
@@ -63,9 +73,7 @@ def clip(codec, pixel_format, rgb, standard):
         stream = container.add_stream(codec, 25, {"crf": "4", "threads": "1", "preset": "ultrafast", "cpu-used": "8"})
         stream.height, stream.width, stream.pix_fmt = *rgb.shape[:2], pixel_format
         stream.codec_context.colorspace, stream.codec_context.color_range = MATRICES[matrix], 2 if full else 1
-        frame = av.VideoFrame.from_ndarray(rgb, format="rgb24").reformat(
-            format=pixel_format, dst_colorspace=MATRICES[matrix], dst_color_range=2 if full else 1
-        )
+        frame = in_standard(rgb, pixel_format, matrix, full or "limited")
         for frame.pts in range(3):
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

@@ -48,7 +48,7 @@ def quantized(x, scales, dtype):
 
 def greatest(x, block):
     found = np.zeros(grid(x.shape, block), np.float32)
-    np.maximum.at(found, np.broadcast_arrays(*block_index(x.shape, block)), np.abs(x.astype(np.float32)))
+    np.maximum.at(found, tuple(np.broadcast_arrays(*block_index(x.shape, block))), np.abs(x.astype(np.float32)))
     return found
 
 
