@@ -31,6 +31,15 @@ def frame_of(rgb, name):
     return av.VideoFrame.from_ndarray(rgb, format="rgb24").reformat(format=name)
 
 
+def filtered(frame, *filters):
+    """Each of FFmpeg's filters is its name, and then any arguments."""
+    graph = av.filter.Graph()
+    source = graph.add_buffer(width=frame.width, height=frame.height, format=frame.format.name, time_base=1)
+    graph.link_nodes(source, *(graph.add(*each) for each in filters), graph.add("buffersink")).configure()
+    graph.push(frame)
+    return graph.pull()
+
+
 def distance(a, b):
     return np.abs(a.astype(int) - b).max()
 
@@ -53,16 +62,6 @@ def assert_resizes(frame, rgb):
     assert_same(cropped, batch_of([rgb[5:31, 3:80], rgb[1:, 61:]], target.shape, how))
 
 
-def in_standard(rgb, pixel_format, matrix, value_range):
-    """By FFmpeg's filter, since `reformat` takes BT.2020 for BT.601 in PyAV 17."""
-    graph = av.filter.Graph()
-    source = graph.add_buffer(width=rgb.shape[1], height=rgb.shape[0], format="rgb24", time_base=1)
-    convert = graph.add("scale", f"out_color_matrix={matrix}:out_range={value_range}")
-    graph.link_nodes(source, convert, graph.add("format", pixel_format), graph.add("buffersink")).configure()
-    graph.push(av.VideoFrame.from_ndarray(rgb, format="rgb24"))
-    return graph.pull()
-
-
 def clip(codec, pixel_format, rgb, standard):
     """Three frames that have been through a file."""
     if codec not in av.codecs_available:
@@ -73,7 +72,9 @@ def clip(codec, pixel_format, rgb, standard):
         stream = container.add_stream(codec, 25, {"crf": "4", "threads": "1", "preset": "ultrafast", "cpu-used": "8"})
         stream.height, stream.width, stream.pix_fmt = *rgb.shape[:2], pixel_format
         stream.codec_context.colorspace, stream.codec_context.color_range = MATRICES[matrix], 2 if full else 1
-        frame = in_standard(rgb, pixel_format, matrix, full or "limited")
+        # Not `reformat`, which takes BT.2020 for BT.601 in PyAV 17.
+        colours = f"out_color_matrix={matrix}:out_range={full or 'limited'}"
+        frame = filtered(frame_of(rgb, "rgb24"), ("scale", colours), ("format", pixel_format))
         for frame.pts in range(3):
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
@@ -125,11 +126,8 @@ def test_a_grey_frame_is_taken_as_it_is(rng):
 
 @pytest.mark.parametrize("name", ["yuv420p", "nv12", "yuv420p10le", "rgb24"])
 def test_rows_that_run_backwards(name, tier):
-    frame, graph = frame_of(scene(44, 131), name), av.filter.Graph()
-    source = graph.add_buffer(width=131, height=44, format=name, time_base=1)
-    graph.link_nodes(source, graph.add("vflip"), graph.add("buffersink")).configure()
-    graph.push(frame)
-    flipped, layout = graph.pull(), tp.ImageLayout.of(frame)
+    frame = frame_of(scene(44, 131), name)
+    flipped, layout = filtered(frame, ("vflip",)), tp.ImageLayout.of(frame)
     assert all(plane.line_size < 0 for plane in flipped.planes)
     assert_same(tp.unpack(flipped, layout), tp.unpack(frame, layout)[:, :, ::-1])
     assert_resizes(flipped, tp.unpack(frame, layout, axes="HWC")[::-1])
