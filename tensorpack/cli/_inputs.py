@@ -102,7 +102,8 @@ def check_options_suit_depth(picture: Array, options: dict[str, Any], dtype: DTy
     if limits and std * scale > 0 and np.quantile(picture, 0.25) > mean + (limits[1] + 1 - zero_point) * std * scale:
         raise LayoutError(
             f"The picture has 16-bit samples, up to {picture.max()}, and these options saturate most in {dtype}. "
-            "If --mean and --std are for 8 bits, multiply them by 257; if they are meant, pass --no-strict."
+            "If --mean and --std (1 if left out) are for 8 bits, multiply them by 257, or by 65535 if they are for "
+            "pixels from 0 to 1. If they are meant as they stand, pass --no-strict."
         )
 
 

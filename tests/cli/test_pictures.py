@@ -160,6 +160,22 @@ def test_options_for_8_bits_are_refused_where_they_saturate_16():
     followed(f"{line} 255", "--no-strict")
 
 
+@pytest.mark.parametrize(
+    ("options", "factor", "mended", "expected"),
+    [
+        ("--scale 0.0079", 65535, "--std 65535 --scale 0.0079", 99),
+        ("--scale 2", 257, "--std 257 --scale 2", 100),
+        ("--mean 100 --scale 2", 257, "--mean 25700 --std 257 --scale 2", 50),
+    ],
+)
+def test_the_advice_for_16_bits_covers_a_std_that_was_left_out(options, factor, mended, expected):
+    save_png16("a.png", np.full((4, 6, 3), 200 * 257))
+    message = refuses(f"pack a.png -f int8:chw -o y {options}")
+    assert "--std (1 if left out)" in message and f"by {factor}" in message
+    succeeds(f"pack a.png -f int8:chw -o y {mended}")
+    assert Path("y").read_bytes() == bytes([expected] * 72)
+
+
 def test_advice_on_pictures():
     Image.new("RGB", (5, 3), (1, 2, 3)).save("a.png")
     assert "(1, 3, 8, 10)" in followed("pack a.png -f chw --shape 1x3x8x10 -o y", r"--resize \w+")
